@@ -49,6 +49,13 @@ class ToolStart:
 
 
 @dataclass(frozen=True)
+class CommandOutput:
+    """Whole lines that a running command has just printed, with secrets taken out."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class ToolEnd:
     """A tool's result is on disk."""
 
@@ -111,6 +118,7 @@ Event = (
     | Retry
     | Reply
     | ToolStart
+    | CommandOutput
     | ToolEnd
     | Progress
     | Notice
@@ -130,7 +138,15 @@ class Question:
     detail: str = ""
     syntax: Literal["text", "shell", "diff"] = "text"
     scope: str = ""  # What "always" would allow for this conversation; empty if it is no option.
+    keepable: bool = False  # The scope can also be allowed for good in this project.
+    flag: str = "--yes"  # What would allow it when nobody can be asked.
 
 
-Answer = Literal["yes", "always", "no"]
+@dataclass(frozen=True)
+class Refusal:
+    reason: str = ""  # In the user's words.
+    unasked: bool = False  # Nobody could be asked.
+
+
+Answer = Literal["yes", "always", "project"] | Refusal
 Ask = Callable[[Question], Answer]

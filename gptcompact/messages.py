@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 Json = dict[str, Any]
+MOST_COUNTED = 10**15  # Of any stored count or cost, so that sums and ratios of them stay finite.
+Natural = Annotated[int, Meta(ge=0, le=MOST_COUNTED)]
 Role = Literal["system", "user", "assistant", "tool"]
 
 # What a message in the user's role really is. Other roles are always "said".
@@ -33,8 +37,19 @@ class Reasoning:
     provider: str
     model: str
     data: Any
-    tokens: int = 0  # The room it takes when it is sent back.
+    tokens: Natural = 0  # The room it takes when it is sent back.
     stale: bool = False  # The context before it has been edited since, which voids a signature.
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What produced a tool result or an attachment, so that none of it is guessed from the text."""
+
+    action: Literal["run", "read", "change"]
+    command: str = ""
+    exit_code: int | None = None  # None if the command was stopped, or still runs.
+    path: str = ""  # Absolute, with links resolved.
+    lines: tuple[Natural, Natural] | None = None  # The first and last that were shown or changed.
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +63,9 @@ class Message:
     reasoning: Reasoning | None = None
     failed: bool = False  # A tool call that went wrong, or a reply that was cut short.
     id: str = ""  # Log and line of the original, such as "3.17". Copies keep it.
-    tokens: int = 0  # 0 until counted. Reset it when the content changes.
-    blob: bool = (
-        False  # `content` is a shortened form; the whole text is in a file beside the logs.
-    )
+    tokens: Natural = 0  # 0 until counted. Reset it when the content changes.
+    blob: bool = False  # `content` is shortened; the whole text is in a file beside the logs.
+    facts: Facts | None = None
 
     @property
     def is_prompt(self) -> bool:

@@ -22,6 +22,7 @@ from gptcompact.commands.transfer import exported
 from gptcompact.config import Settings
 from gptcompact.config.file import HOOK_KEYS, KEYS, PROVIDER_KEYS, load_settings
 from gptcompact.errors import Failure, UsageFailure
+from gptcompact.events import Refusal
 from gptcompact.hooks.external import MOST_ADVICE_CHARS, read_answer
 from gptcompact.log import reader
 from gptcompact.log.store import Store
@@ -44,7 +45,7 @@ def converse(server, lines, name="c", **flags):
     """Run the lines in process, going on after a Failure as the REPL does."""
     seen = []
     flags = Flags(name=name, base_url=server.url, model=server.model, yes=True, **flags)
-    with open_session(flags, seen.append, lambda _: "no", False) as (session, commands):
+    with open_session(flags, seen.append, lambda _: Refusal(), False) as (session, commands):
         for line in lines:
             with suppress(Failure):
                 submit(session, commands, Entry(line, "script"))

@@ -13,7 +13,7 @@ import pytest
 
 from gptcompact.config import ModelChoice
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.events import Notice, Progress, TextDelta
+from gptcompact.events import Notice, Progress, Refusal, TextDelta
 from gptcompact.messages import Message
 from gptcompact.providers import Limits, Overflow, ProviderError, Request
 from gptcompact.providers.local import model as local_model
@@ -188,7 +188,7 @@ def downloads(monkeypatch, tmp_path):
 
 def test_nothing_is_downloaded_without_consent(bench, downloads):
     with pytest.raises(Failure, match=r"2\.0 GB.*not downloaded.*local/PATH"):
-        bench.limits(bench.reconnect(ModelChoice("local"), ask=lambda _: "no"))
+        bench.limits(bench.reconnect(ModelChoice("local"), ask=lambda _: Refusal()))
     with pytest.raises(UsageFailure, match=r"no Q2 file, only .*Q8_0"):
         bench.limits(bench.reconnect(ModelChoice("local/owner/repo:Q2")))
     assert downloads == []

@@ -25,6 +25,7 @@ from gptcompact.cli.wiring import open_session
 from gptcompact.commands.dispatch import Entry, submit
 from gptcompact.commands.transfer import exported
 from gptcompact.errors import Failure
+from gptcompact.events import Refusal
 from gptcompact.log import reader
 from gptcompact.log.records import position
 from tests.product import is_summary_request, prose
@@ -147,7 +148,7 @@ class Conversations(RuleBasedStateMachine):
 
     def open(self, flags, emit):
         flags = replace(flags, base_url=self.server.url, yes=True)
-        return open_session(flags, emit, lambda _: "no", self.interactive)
+        return open_session(flags, emit, lambda _: Refusal(), self.interactive)
 
     def enter(self, text, *allowed, material=""):
         """Whether it worked. It may fail only with one of the `allowed` words."""

@@ -4,6 +4,7 @@ import json
 
 from gptcompact.commands.status import spending
 from gptcompact.events import (
+    CommandOutput,
     Compaction,
     Event,
     Notice,
@@ -29,6 +30,7 @@ TYPES: dict[type, str] = {
     Retry: "retry",
     Reply: "reply",
     ToolStart: "tool_start",
+    CommandOutput: "command_output",
     ToolEnd: "tool_end",
     Progress: "progress",
     Notice: "notice",

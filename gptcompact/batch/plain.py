@@ -12,6 +12,7 @@ from gptcompact.events import (
     Output,
     Progress,
     Question,
+    Refusal,
     Reply,
     Retry,
     TextDelta,
@@ -94,7 +95,7 @@ def _activity(event: Event) -> str:
 
 def refuse(question: Question) -> Answer:
     say(f"Refused, as nobody can be asked: {question.title} Pass --yes to allow it.")
-    return "no"
+    return Refusal(unasked=True)
 
 
 def ask_on_terminal(question: Question) -> Answer:
@@ -107,4 +108,4 @@ def ask_on_terminal(question: Question) -> Answer:
         word = terminal.readline().strip().lower()
     if word in ("a", "always") and question.scope:
         return "always"
-    return "yes" if word in ("y", "yes") else "no"
+    return "yes" if word in ("y", "yes") else Refusal()

@@ -10,7 +10,7 @@ from gptcompact.commands.registry import Commands
 from gptcompact.config import ModelChoice, find_paths, working_directory
 from gptcompact.config.file import load_settings
 from gptcompact.errors import Failure
-from gptcompact.events import Answer, Ask, Emit, Notice, Question
+from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.store import Busy, Store
 from gptcompact.plugins import load_registries
@@ -84,11 +84,8 @@ def _conversation(
         try:
             return open_stored(store, name, not flags.no_save)
         except Busy:
-            if (
-                not ask
-                or ask(Question(f"{name} is open in another process. Work on a fork of it?"))
-                == "no"
-            ):
+            question = Question(f"{name} is open in another process. Work on a fork of it?")
+            if not ask or isinstance(ask(question), Refusal):
                 raise
     fork = copy(store, store.folder(name), name, "", not flags.no_save)
     emit(Notice(f"Forked to {fork.name or 'a copy'} from {name}."))

@@ -7,7 +7,7 @@ from os.path import isdir, isfile
 from pathlib import Path
 
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.events import Notice, Output, Progress, Question
+from gptcompact.events import Notice, Output, Progress, Question, Refusal
 from gptcompact.files import read_text
 from gptcompact.messages import Message
 from gptcompact.secrets import holds_secrets
@@ -37,7 +37,7 @@ def attachments(session: Session, text: str, typed: str) -> Iterator[Message]:
     for name in dict.fromkeys(filter(None, (_existing(session, m) for m in own))):
         path = session.path(name)
         question = Question("Send this file, which seems to hold secrets?", str(path))
-        if holds_secrets(path) and session.ask(question) == "no":
+        if holds_secrets(path) and isinstance(session.ask(question), Refusal):
             raise Failure(f"{name} seems to hold secrets, so nothing was sent. --yes allows it.")
         yield _attachment(name, path)
         session.emit(Notice(f"Attached {name}."))

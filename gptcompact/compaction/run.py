@@ -102,10 +102,8 @@ class Compactor:
         session, order, before = self.session, proposal.order, proposal.before
         session.settle()
         conversation, after = session.conversation, proposal.tokens_after
-        compactions = (*conversation.state.compactions, conversation.log.number + 1)
-        state = replace(
-            conversation.state, compactions=compactions, restored=False, scale=before.scale
-        )
+        state = conversation.state.compacted(conversation.log.number + 1)
+        state = replace(state, scale=before.scale)
         messages = map(session.tokenizer.stamp, stale(proposal.rebuilt.messages))
         conversation.fork(
             order.reason, messages, state, tokens_before=before.used, tokens_after=after

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from gptcompact.messages import Json, Natural
 
 Api = Literal["chat", "responses"]
 Mode = Literal["auto", "model", "off"]
@@ -24,7 +26,10 @@ class ModelChoice:
     name: str = ""
     base_url: str = ""
     api: Api | None = None
-    context_window: int | None = None
+    context_window: Natural | None = None
+    effort: str = ""
+    max_reply: Natural | None = None
+    options: Json = field(default_factory=dict)  # More fields for each request.
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,21 @@ class ProviderConfig:
     api_key_env: str = ""
     api: Api | None = None
     context_window: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class McpServer:
+    """An `[mcp_servers.NAME]` table: a command to start, or an address."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: str = ""
+    url: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 120
 
 
 @dataclass(frozen=True)
@@ -50,6 +70,8 @@ class Settings:
     base_url: str = ""
     api: Api | None = None
     context_window: int | None = None
+    effort: str = ""
+    max_reply: int | None = None
     summary_model: str = ""
     system: str = ""
     compaction: Mode = "auto"
@@ -61,6 +83,9 @@ class Settings:
     max_cost: float | None = None
     shell_timeout: float = 600
     memory: bool = False
+    allow: tuple[str, ...] = ()
+    sandbox: bool = False
+    mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
     providers: Mapping[str, ProviderConfig] = field(default_factory=dict)
     hooks: tuple[HookCommand, ...] = ()
     # These belong to one run, so only flags set them.
@@ -68,3 +93,5 @@ class Settings:
     tools: bool = True
     until_complete: bool = False
     verify: str = ""
+    debug: bool = False
+    schema: Json | None = None

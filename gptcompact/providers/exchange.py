@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.messages import Message, ToolSpec, Usage
+from gptcompact.messages import Json, Message, ToolSpec, Usage
 
 Finish = Literal["stop", "length", "filtered"]
 Source = Literal["flag", "server", "catalogue", "assumed"]
@@ -18,6 +18,7 @@ class Request:
     max_tokens: int | None = None
     cache_key: str = ""  # The same for requests that share a prefix.
     attempts: int = 10  # At most; only a rate limit is given this many.
+    schema: Json | None = None  # A JSON Schema for the answer, where the provider can enforce one.
 
 
 @dataclass(frozen=True)

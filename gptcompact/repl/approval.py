@@ -2,16 +2,18 @@
 
 import re
 import time
+from typing import Literal
 
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 
-from gptcompact.events import Answer, Question
+from gptcompact.events import Answer, Question, Refusal
 from gptcompact.repl.keyboard import Keyboard, is_text
 from gptcompact.repl.screen import BOLD, CYAN, DIM, Screen, width_of
 from gptcompact.repl.views import diff_style
 from gptcompact.text import plural
 
+_Choice = Literal["yes", "always", "no"]
 _PAUSE_SECONDS = 1.0  # Keys closer together than this belong to the text being typed.
 _ALONE_SECONDS = 0.35  # A letter that no other follows in this time is no start of a word.
 _PADDING = re.compile(r"[ \t]{41,}")
@@ -22,7 +24,7 @@ _BLANK = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 
 def ask(screen: Screen, keyboard: Keyboard, question: Question) -> Answer:
     _show(screen, question)
-    choices: tuple[Answer, ...] = ("yes", "no", "always") if question.scope else ("yes", "no")
+    choices: tuple[_Choice, ...] = ("yes", "no", "always") if question.scope else ("yes", "no")
     always = f", [a]lways for {_visible(question.scope)}" if question.scope else ""
     while True:
         _await_pause(screen, keyboard)
@@ -34,7 +36,7 @@ def ask(screen: Screen, keyboard: Keyboard, question: Question) -> Answer:
         screen.write((answer or screen.paint("(kept for your next message)", DIM)) + "\n")
         screen.flush()
         if answer:
-            return answer
+            return Refusal() if answer == "no" else answer
 
 
 def _show(screen: Screen, question: Question) -> None:
@@ -74,8 +76,8 @@ def _await_pause(screen: Screen, keyboard: Keyboard) -> None:
 
 
 def _read_answer(
-    screen: Screen, keyboard: Keyboard, choices: tuple[Answer, ...], needs_enter: bool
-) -> Answer | None:
+    screen: Screen, keyboard: Keyboard, choices: tuple[_Choice, ...], needs_enter: bool
+) -> _Choice | None:
     """None if the keys were no answer. They then join the text typed ahead."""
     keys: list[KeyPress] = []
     answer = None
@@ -97,7 +99,7 @@ def _read_answer(
                 return None
 
 
-def _spelt(keys: list[KeyPress], choices: tuple[Answer, ...]) -> Answer | None:
+def _spelt(keys: list[KeyPress], choices: tuple[_Choice, ...]) -> _Choice | None:
     """A paste spells nothing."""
     word = "".join("?" if isinstance(p.key, Keys) else p.key for p in keys).lower()
     return next((choice for choice in choices if word and choice.startswith(word)), None)

@@ -31,18 +31,23 @@ def enter(session: Session, instructions: str | None = None) -> None:
         state = replace(state, instructions=session.keys.redact(instructions))
     if state.model != before.model:
         state = replace(state, scale=1.0, window=None, learnt_window=None)
-    added = state.instructions or session.settings.system
-    text = session.keys.redact(system_text(session.cwd, session.paths.config, added))
-    system = Message("system", text)
+    system = system_message(session, state)
     if not conversation.messages:
         session.conversation = Conversation.start([system], state)
         return
     close_open_calls(session)
     first, *rest = conversation.messages
-    if state != before or first.content != text:
+    if state != before or first.content != system.content:
         rest = rest if first.role == "system" else [first, *rest]
         conversation.fork("setup", [system, *stale(rest)], state)
     repeat_pins(session)
+
+
+def system_message(session: Session, state: State) -> Message:
+    """Made anew when a conversation is opened and at each compaction, and at no other time."""
+    added = state.instructions or session.settings.system
+    text = system_text(session.cwd, session.paths.config, added)
+    return Message("system", session.keys.redact(text))
 
 
 def note_setup(session: Session) -> None:

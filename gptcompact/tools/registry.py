@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from gptcompact.config import Settings
 from gptcompact.errors import Failure
-from gptcompact.events import Question
-from gptcompact.messages import Json, ToolCall, ToolSpec
+from gptcompact.events import Question, Refusal
+from gptcompact.messages import Facts, Json, ToolCall, ToolSpec
 from gptcompact.session import Session
 
 STRING: Json = {"type": "string"}
@@ -16,6 +16,10 @@ INTEGER: Json = {"type": "integer"}
 
 class ToolError(Failure):
     """The call failed. The model reads the text and may try again."""
+
+
+class Refused(ToolError):
+    """The call was not approved, so the calls after it in the same reply are not run."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -31,6 +35,8 @@ class Result:
     text: str
     failed: bool = False
     diff: str = ""
+    images: tuple[str, ...] = ()  # URLs, usually `data:`.
+    facts: Facts | None = None
 
 
 @dataclass(frozen=True)
@@ -47,8 +53,8 @@ class Use:
         if question.scope in session.approved:
             return
         answer = session.ask(question)
-        if answer == "no":
-            raise ToolError("Refused: the user did not approve this call. Do not work around it.")
+        if isinstance(answer, Refusal):
+            raise Refused("Refused: the user did not approve this call. Do not work around it.")
         if answer == "always" and question.scope:
             session.approved.add(question.scope)
 

@@ -36,6 +36,7 @@ def add_output(session: Session, message: Message, room: int) -> Message:
 def _run_call(session: Session, call: ToolCall, room: int) -> Message:
     def finish(result: Result) -> Message:
         reply = Message("tool", result.text or "(no output)", call_id=call.id, failed=result.failed)
+        reply = replace(reply, images=result.images, facts=result.facts)
         message = add_output(session, reply, room)
         session.emit(ToolEnd(call, message, result.diff))
         return message

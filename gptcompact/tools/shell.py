@@ -1,6 +1,7 @@
 """The `shell` tool, which also serves `!command` and `--verify`."""
 
 from gptcompact.events import Question
+from gptcompact.messages import Facts
 from gptcompact.session import Session
 from gptcompact.tools import process
 from gptcompact.tools.registry import STRING, Result, Tool, Use, spec
@@ -22,11 +23,12 @@ _UNATTENDED = {
 def run_command(session: Session, command: str) -> Result:
     seconds = session.settings.shell_timeout
     done = process.run(command, session.cwd, session.keys.environment() | _UNATTENDED, seconds)
+    facts = Facts("run", session.keys.redact(command), done.code)
     if done.code == 0:
-        return Result(done.output)
+        return Result(done.output, facts=facts)
     ending = f"[killed after {seconds:g} s]" if done.code is None else f"[exit {done.code}]"
     gap = "" if done.output[-1:] in ("", "\n") else "\n"
-    return Result(done.output + gap + ending, failed=True)
+    return Result(done.output + gap + ending, failed=True, facts=facts)
 
 
 def _shell(use: Use) -> Result:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.events import Ask, Emit, Progress, Question
+from gptcompact.events import Ask, Emit, Progress, Question, Refusal
 from gptcompact.text import one_line
 
 DEFAULT = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
@@ -106,7 +106,7 @@ def _download(repository: Repository, ask: Ask, emit: Emit) -> Path:
         )
     size = f"{sum(sizes[name] for name in names) / 1e9:.1f} GB"
     detail = f"{', '.join(names)}\nfrom {repository.name} into {constants.HF_HUB_CACHE}"
-    if ask(Question(f"Download {size} from Hugging Face?", detail)) == "no":
+    if isinstance(ask(Question(f"Download {size} from Hugging Face?", detail)), Refusal):
         raise Failure(
             f"{repository} ({size}) was not downloaded. Agree to it in a terminal or with --yes,"
             " or give a file that you have: -m local/PATH.gguf"
