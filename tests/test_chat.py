@@ -35,13 +35,19 @@ def test_piped_input_is_material_and_nothing_in_it_runs(server, tmp_path):
 
 
 def test_piped_commands_separate_prompts(server):
-    text = "one\nmore\r\n/pin keep this\r\n!ls\n/model x\n/undo the change\n/fork b\n/exit\nnever"
+    text = "one\nmore\r\n/pin keep this\r\n!ls\n/model x\n/undo the change\n/fork b\n/exit\r\n\n"
     chat(server, "--name", "a", stdin=text)
     assert [r.messages[-1]["content"] for r in server.requests] == [
         "one\nmore",
         "[Pinned, to keep in mind:] keep this\n\n!ls\n/model x\n/undo the change",
     ]
     assert exported("a") == exported("b")
+
+
+def test_a_quit_in_the_middle_of_piped_text_is_text(server):
+    log = "<ann> bye\n/quit\n<bob> she left\n/EXIT\nWho left first?"
+    chat(server, stdin=log)
+    assert [r.messages[-1]["content"] for r in server.requests] == [log]
 
 
 def test_odd_bytes_and_special_tokens_are_ordinary_text(server):

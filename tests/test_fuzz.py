@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from gptcompact.cli.flags import Flags
 from gptcompact.cli.wiring import open_session
-from gptcompact.commands.dispatch import Entry, submit
+from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.status import show_status, stored_status
 from gptcompact.commands.transfer import exported
 from gptcompact.config import Settings
@@ -48,7 +48,7 @@ def converse(server, lines, name="c", **flags):
     with open_session(flags, seen.append, lambda _: Refusal(), False) as (session, commands):
         for line in lines:
             with suppress(Failure):
-                submit(session, commands, Entry(line, "script"))
+                submit(session, commands, UserInput(line, "script"))
     wait_for_indexing()
     assert not server.violations
     assert not [e for e in seen if re.match(r"The hook .* failed", getattr(e, "text", ""))]

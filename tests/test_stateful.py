@@ -22,7 +22,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from gptcompact import events
 from gptcompact.cli.flags import Flags
 from gptcompact.cli.wiring import open_session
-from gptcompact.commands.dispatch import Entry, submit
+from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.transfer import exported
 from gptcompact.errors import Failure
 from gptcompact.events import Refusal
@@ -155,7 +155,7 @@ class Conversations(RuleBasedStateMachine):
         self.events.clear()
         self.provider.chats.clear()
         try:
-            submit(self.session, self.commands, Entry(text, "script", material))
+            submit(self.session, self.commands, UserInput(text, "script", material))
         except Failure as failure:
             assert any(words in str(failure) for words in allowed), failure
             return False
@@ -311,7 +311,7 @@ class Conversations(RuleBasedStateMachine):
             patch.dict(os.environ, GPTCOMPACT_HOME=str(twin)),
             self.open(Flags(name=conversation.name), seen.append) as (session, commands),
         ):
-            submit(session, commands, Entry(text))
+            submit(session, commands, UserInput(text))
         (theirs,) = self.provider.chats
         guessed = self.session.learnt_window not in (None, conversation.state.learnt_window)
         self.take_turn(text, text)

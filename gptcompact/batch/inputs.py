@@ -7,7 +7,7 @@ from functools import partial
 from typing import IO
 
 from gptcompact.batch.plain import say
-from gptcompact.commands.dispatch import Entry, split_piped
+from gptcompact.commands.dispatch import UserInput, split_piped
 from gptcompact.commands.registry import Commands
 from gptcompact.errors import Failure
 from gptcompact.files import MOST_INPUT_BYTES, read_text
@@ -25,21 +25,21 @@ def is_input_waiting() -> bool:
     return bool(ready and sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
 
 
-def opening_entries(prompt: str, commands: Commands) -> list[Entry]:
+def opening_entries(prompt: str, commands: Commands) -> list[UserInput]:
     piped = _read_stdin() if has_piped_input() else ""
     if prompt.strip():
-        return [Entry(prompt, "argument", piped if piped.strip() else "")]
+        return [UserInput(prompt, "argument", piped if piped.strip() else "")]
     return [entry for entry in split_piped(piped, commands) if entry.text.strip()]
 
 
-def script_entries(file: IO[bytes]) -> Iterator[Entry]:
+def script_entries(file: IO[bytes]) -> Iterator[UserInput]:
     """Each line as it arrives."""
     for number, line in enumerate(iter(partial(file.readline, MOST_INPUT_BYTES), b""), 1):
         if is_binary(line) or len(line) == MOST_INPUT_BYTES:
             raise Failure(
                 f"Line {number} of the script is binary or too long. Save it as UTF-8 text."
             )
-        yield Entry(decode(line).rstrip("\r\n"), "script")
+        yield UserInput(decode(line).rstrip("\r\n"), "script")
 
 
 def _read_stdin() -> str:

@@ -14,13 +14,17 @@ from gptcompact.session import Session
 from gptcompact.text import suggestion
 from gptcompact.turn import run_turn
 
+EXITS = ("/exit", "/quit")
 _COMMAND = re.compile(r"(/[A-Za-z][\w-]*)(?:[ \t]+(.*))?")
 _PIPED_LINE = re.compile(r"^/[A-Za-z].*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Entry:
-    """Typed text may use `/`, `@` and `!`; an argument `/` and `@`; a script `/`; text nothing."""
+class UserInput:
+    """A prompt or a command, and where it came from.
+
+    Typed text may use `/`, `@` and `!`; an argument `/` and `@`; a script `/`; plain text nothing.
+    """
 
     text: str
     source: Literal["typed", "argument", "script", "text"] = "typed"
@@ -28,7 +32,10 @@ class Entry:
     typed: str | None = None  # The text without its pastes, which may be anyone's words.
 
 
-def submit(session: Session, commands: Commands, entry: Entry) -> bool:
+Entry = UserInput
+
+
+def submit(session: Session, commands: Commands, entry: UserInput) -> bool:
     """Carry it out. False means that the user asked to leave."""
     outcome = _interpret(session, commands, entry)
     if isinstance(outcome, Send):
@@ -38,19 +45,21 @@ def submit(session: Session, commands: Commands, entry: Entry) -> bool:
     return not isinstance(outcome, Exit)
 
 
-def split_piped(text: str, commands: Commands) -> Iterator[Entry]:
+def split_piped(text: str, commands: Commands) -> Iterator[UserInput]:
     """Piped text is a prompt, except for lines that are commands fit for a pipe."""
-    start = 0
+    start, end = 0, len(text.rstrip())
     for line in _PIPED_LINE.finditer(text):
         command, rest = _lookup(commands, line[0])
+        if command and command.name in EXITS and line.end() < end:
+            continue  # It is part of the text, as in a chat log: leaving would drop the rest.
         if command and command.piped and command.accepts(rest):
-            yield Entry(text[start : line.start()].strip("\r\n"), "text")
-            yield Entry(line[0], "script")
+            yield UserInput(text[start : line.start()].strip("\r\n"), "text")
+            yield UserInput(line[0], "script")
             start = line.end()
-    yield Entry(text[start:].strip("\r\n"), "text")
+    yield UserInput(text[start:].strip("\r\n"), "text")
 
 
-def _interpret(session: Session, commands: Commands, entry: Entry) -> Outcome:
+def _interpret(session: Session, commands: Commands, entry: UserInput) -> Outcome:
     text = entry.text
     if not text.strip():
         return None

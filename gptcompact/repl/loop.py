@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 
-from gptcompact.commands.dispatch import Entry, submit
+from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.registry import Commands, Outcome
 from gptcompact.errors import Terminated, explain
 from gptcompact.events import Notice, Output
@@ -33,7 +33,7 @@ _RESTORE = f"\r\x1b[J\x1b[0m\x1b[?7h\x1b[?25h{_STOP_MARKING}"
 
 
 def run_repl(
-    terminal: Terminal, session: Session, commands: Commands, opening: Sequence[Entry]
+    terminal: Terminal, session: Session, commands: Commands, opening: Sequence[UserInput]
 ) -> None:
     os.dup2(terminal.keyboard.fileno(), 0)  # A pipe has been read, and an editor needs the keys.
     with terminal.keyboard.quiet():
@@ -45,7 +45,7 @@ def run_repl(
 
 class _Repl:
     def __init__(
-        self, terminal: Terminal, session: Session, commands: Commands, opening: Sequence[Entry]
+        self, terminal: Terminal, session: Session, commands: Commands, opening: Sequence[UserInput]
     ) -> None:
         self._terminal = terminal
         self._session = session
@@ -71,7 +71,7 @@ class _Repl:
             except EOFError:
                 return
 
-    def _next_entry(self) -> Entry:
+    def _next_entry(self) -> UserInput:
         terminal, session = self._terminal, self._session
         if terminal.opened:
             terminal.opened = False
@@ -83,7 +83,7 @@ class _Repl:
         session.ledger.steps = 0  # Here the limit on steps is for each prompt.
         return self._prompt.read(toolbar_of(session), self._warm)
 
-    def _carry_out(self, entry: Entry) -> bool:
+    def _carry_out(self, entry: UserInput) -> bool:
         before = self._place()
         try:
             with self._terminal.working(), _pastes_marked(self._terminal):

@@ -29,7 +29,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
 
-from gptcompact.commands.dispatch import Entry
+from gptcompact.commands.dispatch import UserInput
 from gptcompact.repl.completion import COMMAND_NAME
 from gptcompact.repl.keyboard import Keyboard
 from gptcompact.repl.keys import key_bindings
@@ -82,7 +82,7 @@ class Prompt:
         )
         self._app.renderer.style = Style.from_dict(_STYLES)  # Not the default's grey backgrounds.
 
-    def read(self, toolbar: Toolbar, once_up: Callable[[], None]) -> Entry:
+    def read(self, toolbar: Toolbar, once_up: Callable[[], None]) -> UserInput:
         """Raises EOFError for Ctrl-D."""
         self._toolbar, self._echoed = toolbar, ""
         self._buffer.reset()
@@ -102,7 +102,7 @@ class Prompt:
         self._screen.end_line()
         self._screen.flush()
         text = self._pastes.unfolded(text)
-        return Entry(text, typed=self._pastes.typed_part(text))
+        return UserInput(text, typed=self._pastes.typed_part(text))
 
     def _is_naming_command(self) -> bool:
         return bool(COMMAND_NAME.fullmatch(self._buffer.text)) and not self._screen.dumb
