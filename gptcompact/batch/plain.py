@@ -22,6 +22,8 @@ from gptcompact.events import (
 )
 from gptcompact.text import one_line, printable
 
+_LINE_WIDTH = 160
+
 
 def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
@@ -82,10 +84,10 @@ class Plain:
 def _activity(event: Event) -> str:
     match event:
         case ToolStart(call, label) if call.name != "complete":
-            return f"> {call.name} {one_line(label, 160)}".rstrip()
+            return f"> {call.name} {one_line(label, _LINE_WIDTH)}".rstrip()
         case ToolEnd(_, message) if message.failed:
             last_line = message.content.rstrip().rpartition("\n")[2]
-            return f"  {one_line(last_line, 160)}"
+            return f"  {one_line(last_line, _LINE_WIDTH)}"
         case Retry(reason, delay):
             return f"Retrying in {delay:.1f} s: {reason}"
         case Progress(text) | Notice(text) | Compaction(text=text):
@@ -94,18 +96,24 @@ def _activity(event: Event) -> str:
 
 
 def refuse(question: Question) -> Answer:
-    say(f"Refused, as nobody can be asked: {question.title} Pass --yes to allow it.")
+    say(f"Refused, as nobody can be asked: {question.title} Pass {question.flag} to allow it.")
     return Refusal(unasked=True)
 
 
 def ask_on_terminal(question: Question) -> Answer:
     """For a run whose output is redirected while its user sits at the terminal."""
+    answers: dict[str, Answer] = {"yes": "yes", "no": Refusal()}
+    offer = "[y]es, [n]o or a reason"
+    if question.scope:
+        answers["always"] = "always"
+        offer += f", [a]lways for {one_line(question.scope, _LINE_WIDTH)}"
+    if question.keepable:
+        answers["project"] = "project"
+        offer += ", the same for good in this [p]roject"
     say(f"{question.title}\n{question.detail}".rstrip())
-    always = f", [a]lways for {question.scope}" if question.scope else ""
-    print(f"[y]es, [n]o{always}: ", end="", file=sys.stderr, flush=True)
     with Path("/dev/tty").open(errors="replace") as terminal:
         termios.tcflush(terminal, termios.TCIFLUSH)  # Keys pressed earlier are no answer.
-        word = terminal.readline().strip().lower()
-    if word in ("a", "always") and question.scope:
-        return "always"
-    return "yes" if word in ("y", "yes") else Refusal()
+        print(printable(f"{offer}: "), end="", file=sys.stderr, flush=True)
+        line = terminal.readline().strip()
+    chosen = (answer for word, answer in answers.items() if line.lower() in (word, word[0]))
+    return next(chosen, Refusal(line))
