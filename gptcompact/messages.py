@@ -50,6 +50,8 @@ class Facts:
     exit_code: int | None = None  # None if the command was stopped, or still runs.
     path: str = ""  # Absolute, with links resolved.
     lines: tuple[Natural, Natural] | None = None  # The first and last that were shown or changed.
+    digest: str = ""  # Of the file's bytes afterwards. Only our own file tools set it.
+    whole: bool = False  # The model knows all of those bytes.
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,7 +47,7 @@ class Keys:
 
 
 def holds_secrets(path: Path) -> bool:
-    if any(map(_has_secret_name, (path, path.resolve()))):
+    if any(map(has_secret_name, (path, path.resolve()))):
         return True
     if not path.is_file():
         return False
@@ -55,7 +55,7 @@ def holds_secrets(path: Path) -> bool:
         return bool(_PRIVATE_KEY.search(file.read(65_536)))
 
 
-def _has_secret_name(path: Path) -> bool:
+def has_secret_name(path: Path) -> bool:
     named = _SECRET_NAME.fullmatch(path.name) and path.suffix.lower() not in _TEMPLATE_SUFFIXES
     return bool(named or _SECRET_FOLDERS.intersection(path.parts))
 

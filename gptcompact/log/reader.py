@@ -136,14 +136,17 @@ def find(folder: Folder, state: State, message_id: str) -> Message | None:
     number = position(message_id)[0]
     if number not in log_numbers(folder):
         return None
-    mark = f'"{message_id}"'.encode()  # Spares parsing a whole log for one message.
-    data = _without_stump(folder.read(log_name(number)))
-    for line, text in enumerate(data.split(b"\n"), 1):
-        if mark in text:
-            record = _parse(folder, number, line, text)
-            if isinstance(record, Message) and record.id == message_id:
-                return record
-    return None
+    return next(
+        (m for m in mentions(folder, number, f'"{message_id}"') if m.id == message_id), None
+    )
+
+
+def mentions(folder: Folder, number: int, mark: str) -> Iterator[Message]:
+    """The messages of a log whose JSON holds this text. It spares parsing the others."""
+    data, wanted = folder.read(log_name(number)), mark.encode("utf-8", "replace")
+    for line, text in enumerate(_without_stump(data).split(b"\n") if wanted in data else (), 1):
+        if wanted in text and isinstance(record := _parse(folder, number, line, text), Message):
+            yield record
 
 
 def whole(folder: Folder, message: Message) -> Message:

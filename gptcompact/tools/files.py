@@ -7,34 +7,36 @@ from pathlib import Path
 
 from gptcompact.events import Question
 from gptcompact.files import replace_file
+from gptcompact.messages import Facts
 from gptcompact.secrets import holds_secrets
 from gptcompact.session.meter import fitted
+from gptcompact.session.seen import digest_of
 from gptcompact.text import decode, is_binary, plural
 from gptcompact.tools.process import MOST_OUTPUT_BYTES
-from gptcompact.tools.registry import INTEGER, STRING, Result, Tool, ToolError, Use, spec
+from gptcompact.tools.registry import INTEGER, STRING, Result, Tool, ToolError, ToolUse, spec
 
 _MOST_DIFFED_LINES = 2_000  # difflib is quadratic; past this, all changed lines are shown.
 _CONTEXT_LINES = 3
 
 
-def _path(use: Use) -> Path:
+def _path(use: ToolUse) -> Path:
     return use.session.path(use.arguments["path"])
 
 
-def _is_outside(use: Use, path: Path) -> bool:
+def _is_outside(use: ToolUse, path: Path) -> bool:
     return not path.resolve().is_relative_to(use.session.cwd.resolve())
 
 
-def _approve_reading(use: Use, path: Path) -> None:
+def _approve_reading(use: ToolUse, path: Path) -> None:
     target = str(path.resolve())
     if holds_secrets(path):
         use.approve(Question("Read this file, which seems to hold secrets?", target))
     elif _is_outside(use, path):
-        scope = "reading outside the working directory"
-        use.approve(Question("Read outside the working directory?", target, scope=scope))
+        title = "Read outside the working directory?"
+        use.approve(Question(title, target, scope="read", keepable=True))
 
 
-def _read(use: Use) -> str:
+def _read(use: ToolUse) -> Result | str:
     path = _path(use)
     _approve_reading(use, path)
     if path.is_dir():
@@ -42,7 +44,11 @@ def _read(use: Use) -> str:
     _require_file(path)
     first = max(use.arguments.get("offset", 1), 1)
     page = partial(_page, path, first, max(use.arguments.get("limit", 0), 0))
-    return fitted(use.session, use.room, page) or f"The file has no line {first}."
+    if not (text := fitted(use.session, use.room, page)):
+        return f"The file has no line {first}."
+    last = first + sum(row[0] != "[" for row in text.split("\n")) - 1
+    facts = Facts("read", path=str(path.resolve()), lines=(first, last), digest=digest_of(path))
+    return Result(text, facts=facts)
 
 
 def listing(folder: Path) -> str:
@@ -69,13 +75,13 @@ def _lines(path: Path) -> Iterator[str]:
             yield decode(line).rstrip("\r\n")
 
 
-def _write(use: Use) -> Result:
+def _write(use: ToolUse) -> Result:
     path = _path(use)
     before = _bytes(path) if path.exists() else None
     return _change(use, path, before, use.arguments["content"].encode("utf-8", "replace"))
 
 
-def _edit(use: Use) -> Result:
+def _edit(use: ToolUse) -> Result:
     path = _path(use)
     _approve_reading(use, path)  # Whether a text matches would tell the file's content.
     before = _bytes(path)
@@ -103,19 +109,24 @@ def _require_file(path: Path) -> None:
         raise ToolError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}.")
 
 
-def _change(use: Use, path: Path, before: bytes | None, after: bytes) -> Result:
+def _change(use: ToolUse, path: Path, before: bytes | None, after: bytes) -> Result:
     target = path.resolve()
     # Leave to change a project does not cover what would run commands or expose keys.
     ordinary = not (_is_outside(use, path) or ".git" in target.parts or holds_secrets(path))
     name = str(target.relative_to(use.session.cwd.resolve()) if ordinary else target)
     diff = _diff(before or b"", after)
     verb = "Create" if before is None else "Change"
-    scope = "changes in the working directory" if ordinary else ""
-    use.approve(Question(f"{verb} {name}?", diff, "diff", scope))
+    scope = "edit" if ordinary else ""
+    use.approve(Question(f"{verb} {name}?", diff, "diff", scope, keepable=ordinary))
     if (_bytes(path) if path.exists() else None) != before:
         raise ToolError(f"{name} changed while the user was deciding. Read it again.")
     replace_file(target, after)
-    return Result(f"{verb.removesuffix('e')}ed {name}: {plural(len(after), 'byte')}.", diff=diff)
+    old, new = (before or b"").decode("latin-1").split("\n"), after.decode("latin-1").split("\n")
+    first = min(_shared(old, new) + 1, len(new))
+    lines = first, max(len(new) - _shared(old[::-1], new[::-1]), first)
+    facts = Facts("change", path=str(target), lines=lines, digest=digest_of(target))
+    text = f"{verb.removesuffix('e')}ed {name}: {plural(len(after), 'byte')}."
+    return Result(text, diff=diff, facts=facts)
 
 
 def _diff(before: bytes, after: bytes) -> str:
@@ -153,6 +164,7 @@ READ = Tool(
         {"offset": INTEGER, "limit": INTEGER},
     ),
     _read,
+    reads_only=True,
 )
 WRITE = Tool(
     spec("write", "Create or replace a file.", {"path": STRING, "content": STRING}), _write

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from gptcompact.log.gauge import usable
 from gptcompact.messages import Todo, TodoStatus
 from gptcompact.session.meter import measure, window_of
-from gptcompact.tools.registry import STRING, Tool, ToolError, Use, always, spec
+from gptcompact.tools.registry import STRING, Tool, ToolError, ToolUse, always, spec
 
 _STATUSES = get_args(TodoStatus)
 _MARKS = {"pending": "[ ]", "in_progress": "[>]", "paused": "[=]", "completed": "[x]"}
@@ -33,7 +33,7 @@ def _todo(item: dict[str, Any]) -> Todo:
     return Todo(text, status)
 
 
-def _set_todos(use: Use) -> str:
+def _set_todos(use: ToolUse) -> str:
     session = use.session
     todos = parse_todos(use.arguments["items"])
     todos = tuple(Todo(session.keys.redact(todo.text), todo.status) for todo in todos)
@@ -45,7 +45,7 @@ def _set_todos(use: Use) -> str:
     return f"Saved: {len(still_open)} of {len(todos)} open."
 
 
-def _new_session(use: Use) -> str:
+def _new_session(use: ToolUse) -> str:
     summary, gauge = use.arguments["summary"].strip(), measure(use.session)
     if not summary:
         raise ToolError("The summary is blank. Call new_session again with one.")
@@ -60,11 +60,13 @@ TODO = Tool(
     spec("todo", "Set the whole task list.", {"items": {"type": "array", "items": _ITEM}}),
     _set_todos,
     always,
+    reads_only=True,
 )
 COMPLETE = Tool(
     spec("complete", "End a multi-step task once it is done.", {"summary": STRING}),
     lambda use: "Noted.",
     always,
+    reads_only=True,
 )
 NEW_SESSION = Tool(
     spec(
@@ -76,4 +78,5 @@ NEW_SESSION = Tool(
     ),
     _new_session,
     lambda settings: settings.compaction == "model",
+    reads_only=True,
 )

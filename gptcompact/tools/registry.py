@@ -1,14 +1,15 @@
 """What a tool is, and what every tool's code may use."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gptcompact.config import Settings
 from gptcompact.errors import Failure
-from gptcompact.events import Question, Refusal
+from gptcompact.events import Question
 from gptcompact.messages import Facts, Json, ToolCall, ToolSpec
 from gptcompact.session import Session
+from gptcompact.session.permissions import decide, explain_refusal
 
 STRING: Json = {"type": "string"}
 INTEGER: Json = {"type": "integer"}
@@ -40,23 +41,20 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Use:
+class ToolUse:
     """One call of a tool."""
 
     session: Session
     arguments: Json  # Checked against the schema's required names and top-level types.
     room: int  # In tokens. A longer result is shortened, and kept whole on disk.
 
-    def approve(self, question: Question) -> None:
-        """Returns only if the user allows it."""
-        session = self.session
-        if question.scope in session.approved:
-            return
-        answer = session.ask(question)
-        if isinstance(answer, Refusal):
-            raise Refused("Refused: the user did not approve this call. Do not work around it.")
-        if answer == "always" and question.scope:
-            session.approved.add(question.scope)
+    def approve(self, question: Question, rules: Sequence[str] = ()) -> None:
+        """Returns only if the user allows it. `rules` stand for a scope of several parts."""
+        if refusal := decide(self.session, question, rules):
+            raise Refused(explain_refusal(self.session, refusal))
+
+
+Use = ToolUse
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,7 @@ class Tool:
     spec: ToolSpec
     run: Callable[[Use], Result | str]
     offered: Callable[[Settings], bool] = lambda settings: settings.tools
+    reads_only: bool = False  # It changes nothing outside the conversation.
 
 
 def spec(name: str, description: str, required: Json, optional: Json | None = None) -> ToolSpec:

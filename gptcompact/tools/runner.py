@@ -14,7 +14,7 @@ from gptcompact.session import Session
 from gptcompact.session.lifecycle import INTERRUPTED
 from gptcompact.session.meter import output_room
 from gptcompact.tokens import upper_bound
-from gptcompact.tools.registry import Interrupted, Result, ToolError, Use, arguments_of
+from gptcompact.tools.registry import Interrupted, Result, ToolError, ToolUse, arguments_of
 
 _TYPES: dict[str, type] = {"string": str, "integer": int, "array": list, "object": dict}
 
@@ -53,11 +53,13 @@ def _result(session: Session, call: ToolCall, room: int) -> Result:
     try:
         tool = session.offered.get(call.name)
         if tool is None:
-            raise ToolError(f"There is no tool {call.name!r}. Use: {', '.join(session.offered)}.")
+            raise ToolError(
+                f"There is no tool {call.name!r}. ToolUse: {', '.join(session.offered)}."
+            )
         arguments = _checked(arguments_of(call), tool.spec.parameters)
         if vetoes := texts(session.fire(PreToolUse(call)), Veto):
             raise ToolError(f"Blocked by a hook: {vetoes[0]}")
-        result = tool.run(Use(session, arguments, room))
+        result = tool.run(ToolUse(session, arguments, room))
     except Exception as error:  # Also a plugin's fault, or a path that the system cannot express.
         return Result(explain(error), failed=True)
     return result if isinstance(result, Result) else Result(str(result))
