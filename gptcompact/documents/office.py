@@ -1,0 +1,71 @@
+"""The text of Word documents and spreadsheets."""
+
+import csv
+from io import BytesIO, StringIO
+from typing import Any
+from zipfile import ZipFile
+
+from gptcompact.documents.web import markdown
+from gptcompact.errors import Failure, LimitReached
+
+MOST_UNPACKED_BYTES = 256 * 1024 * 1024
+_LOCKED = "is locked with a password. Save a copy without one."
+_OTHER = "is not a kind of document that can be read. Unpack it, or save it as PDF, docx or xlsx."
+_EXCEL_DIGITS = 15  # What Excel shows of a number; the rest is the noise of binary fractions.
+
+
+def read(data: bytes) -> tuple[str, str]:
+    if not data.startswith(b"PK"):
+        # A compound file names its streams in UTF-16.
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise Failure(_LOCKED)
+        if "WordDocument".encode("utf-16-le") in data or "Workbook".encode("utf-16-le") not in data:
+            raise Failure(_OTHER)
+        return _spreadsheet(data)
+    archive = ZipFile(BytesIO(data))
+    if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+        raise LimitReached(
+            f"unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 20} MB. Split it."
+        )
+    names = archive.namelist()
+    if any(name.startswith("word/") for name in names):
+        return _word(data)
+    is_open_sheet = "mimetype" in names and b"spreadsheet" in archive.read("mimetype")
+    if is_open_sheet or any(name.startswith("xl/") for name in names):
+        return _spreadsheet(data)
+    raise Failure(_OTHER)
+
+
+def _word(data: bytes) -> tuple[str, str]:
+    import mammoth
+
+    no_picture = mammoth.images.img_element(lambda image: {})
+    html = mammoth.convert_to_html(
+        BytesIO(data), convert_image=no_picture, style_map="comment-reference => sup"
+    ).value
+    if not (text := markdown(html)):
+        raise Failure("has no text. If it holds pictures, attach them as images.")
+    return text, "Word document"
+
+
+def _spreadsheet(data: bytes) -> tuple[str, str]:
+    from python_calamine import CalamineWorkbook, PasswordError
+
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+    except PasswordError:
+        raise Failure(_LOCKED) from None
+    text = StringIO()
+    for name in book.sheet_names:
+        # From A1, so that rows and columns count as they do on the screen.
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+        text.write(f"[Sheet {name}]\n")
+        csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+        text.write("\n")
+    return text.getvalue().rstrip("\n"), "spreadsheet"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.{_EXCEL_DIGITS}g}"
+    return str(getattr(value, "value", value))  # An error, such as #DIV/0!, has a `value`.

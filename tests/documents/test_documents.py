@@ -1,0 +1,110 @@
+import pytest
+
+from gptcompact.documents import Document, read_document
+from gptcompact.errors import Failure, LimitReached
+from tests.support.samples import docx, paragraph, pdf, xlsx, zipped
+
+PAGE = """<!-- saved from url=(0014)about:internet -->
+<!DOCTYPE html><html><head><title>Tides</title><style>p { color: #fff }</style></head>
+<body><nav><a href="/">Home</a></nav><script>track()</script><svg><path d="M0 0"/></svg>
+<h1>High water</h1><p>At 6:40, 10<sup>2</sup> cm, says <a href="https://example.org">tide_log</a>.
+<img alt="A chart" src="data:image/png;base64,AAAA"></p></body></html>"""
+LOCK = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'1' * 64}>/U<{'2' * 64}>>>/ID[<00><00>]"
+COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+
+
+def test_a_pdf_has_page_marks():
+    assert read_document(pdf("First", "", "Third"), "a.txt") == Document(
+        "[Page 1]\nFirst\n\n[Page 2 has no text: blank, or a scan]\n\n[Page 3]\nThird", "PDF"
+    )
+
+
+def test_a_word_document_keeps_its_tables():
+    rows = [("Item", "Cost"), ("Tea", "3")]
+    cells = ("".join(f"<tc>{paragraph(cell)}</tc>" for cell in row) for row in rows)
+    table = "".join(f"<tr>{row}</tr>" for row in cells)
+    document = read_document(docx(f"{paragraph('Grüße &amp; a_b')}<tbl>{table}</tbl>"), "a.docx")
+    assert document.text == "Grüße & a_b\n\n| Item | Cost |\n| --- | --- |\n| Tea | 3 |"
+
+
+def test_a_spreadsheet_has_sheet_marks_and_its_cells_in_place():
+    book = xlsx(Costs={"A1": "Tea, green", "B1": 3, "B2": 0.1 + 0.2}, Sums={"B2": "#DIV/0!"})
+    assert read_document(book, "a.xlsx").text == (
+        '[Sheet Costs]\n"Tea, green",3\n,0.3\n\n[Sheet Sums]\n,\n,#DIV/0!'
+    )
+
+
+@pytest.mark.parametrize("name", ["Tides.HTML", "Standard input"])
+def test_a_web_page_is_what_it_shows(name):
+    assert read_document(PAGE.encode(), name).text == (
+        "Title: Tides\n\n# High water\n\n"
+        "At 6:40, 10<sup>2</sup> cm, says [tide_log](https://example.org).\n[Image: A chart]"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "source"),
+    [
+        (PAGE, "a.html", True),
+        (PAGE, "a.php", False),
+        ("{% extends 'base.html' %}<p>Hi</p>", "a.html", False),
+        ("<html><title>App</title><div id=app></div><script>go()</script>", "a.html", False),
+    ],
+)
+def test_html_that_is_code_stays_source(text, name, source):
+    assert read_document(text.encode(), name, source=source) == Document(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "guess"),
+    [
+        ("Grüße\r\n", "utf-8-sig", ""),
+        ("Grüße\r\n", "utf-16", ""),
+        ("hello, world\nand more\n", "utf-16-le", "utf-16-le"),
+        ("Preis: 5 € für Müller.\n", "cp1252", "Windows-1252"),
+        ("请看这个文件，里面有错误。\n", "gbk", "GB18030"),
+        ("", "utf-8", ""),
+    ],
+)
+def test_text_is_read_in_its_encoding_and_a_guess_is_named(text, encoding, guess):
+    assert read_document(text.encode(encoding), "a.txt") == Document(text, "", guess)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (pdf("", ""), "probably a scan"),
+        (pdf("Secret", trailer=LOCK), "locked with a password"),
+        (COMPOUND + "EncryptedPackage".encode("utf-16-le"), "locked with a password"),
+        (COMPOUND + "WordDocument".encode("utf-16-le"), "save it as PDF, docx"),
+        (b"%PDF-1.7\nand no more", "damaged"),
+        (docx(paragraph("Cut"))[:-30], "damaged"),
+        (docx(""), "has no text"),
+        (zipped({"a.txt": "a"}), "Unpack it"),
+        (b"\x7fELF\0\0\1" * 9, "binary"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_without_text_says_why(data, cause):
+    with pytest.raises(Failure, match=f"^report .*{cause}"):
+        read_document(data, "report")
+
+
+def test_the_unpacked_size_has_a_limit(monkeypatch):
+    from gptcompact.documents import office
+
+    monkeypatch.setattr(office, "MOST_UNPACKED_BYTES", 1 << 20)
+    with pytest.raises(LimitReached, match="limit of 1 MB"):
+        office.read(docx(paragraph("a" * (1 << 20))))
+
+
+def test_the_time_has_a_limit(monkeypatch):
+    monkeypatch.setattr("gptcompact.documents.worker.MOST_SECONDS", 0)
+    with pytest.raises(LimitReached, match="takes over"):
+        read_document(pdf("Text"), "a.pdf")
+
+
+def test_a_module_in_the_working_directory_is_not_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pypdfium2.py").write_text("raise SystemExit(1)")
+    assert read_document(pdf("Text"), "a.pdf").text == "[Page 1]\nText"
