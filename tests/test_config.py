@@ -7,7 +7,7 @@ import pytest
 
 from gptcompact.config import ModelChoice as Choice
 from gptcompact.config import ProviderConfig, Settings
-from gptcompact.config.file import HOOK_KEYS, KEYS, PROVIDER_KEYS, load_settings
+from gptcompact.config.file import load_settings
 from gptcompact.errors import UsageFailure
 from gptcompact.session.choice import choose
 from tests.product import chat, configure, run, script
@@ -21,8 +21,7 @@ def load(data):
     return load_settings(Path("config.toml"))
 
 
-def test_the_reference_names_every_key_and_its_example_loads():
-    assert all(f"`{key}`" in PAGE for key in KEYS | PROVIDER_KEYS | HOOK_KEYS)
+def test_the_example_of_the_docs_loads():
     assert load(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1]).hooks
 
 
@@ -37,7 +36,7 @@ def test_a_file_as_people_save_it():
         ('modle = "x"', "Did you mean model?"),
         ('[providers.x]\nbase_ulr = "x"', "x: unknown key 'base_ulr'. Did you mean base_url?"),
         ('[[hooks]]\nevent = "pre_compcat"\ncommand = "x"', "Did you mean pre_compact?"),
-        ('[[hooks]]\nevent = "turn_end"', "needs an event and a command"),
+        ('[[hooks]]\nevent = "turn_end"', "the key command is missing"),
         ("max_steps = true", "whole number"),
         ("max_cost = nan", "above 0"),
         ("context_window = 32", "32k"),

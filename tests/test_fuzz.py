@@ -14,18 +14,18 @@ import tomlkit
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from gptcompact.cli.flags import Flags
-from gptcompact.cli.wiring import open_session
 from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.status import show_status, stored_status
 from gptcompact.commands.transfer import exported
-from gptcompact.config import Settings
-from gptcompact.config.file import HOOK_KEYS, KEYS, PROVIDER_KEYS, load_settings
+from gptcompact.config import HookCommand, McpServer, ProviderConfig, Settings
+from gptcompact.config.declare import keys
+from gptcompact.config.file import load_settings
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Refusal
 from gptcompact.hooks.external import MOST_ADVICE_CHARS, read_answer
 from gptcompact.log import reader
 from gptcompact.log.store import Store
+from gptcompact.opening import open_session
 from gptcompact.points import Advice, BeforeCompaction, PreCompact, Summary
 from tests import product
 from tests.product import prose
@@ -44,8 +44,8 @@ places = st.randoms(use_true_random=True)
 def converse(server, lines, name="c", **flags):
     """Run the lines in process, going on after a Failure as the REPL does."""
     seen = []
-    flags = Flags(name=name, base_url=server.url, model=server.model, yes=True, **flags)
-    with open_session(flags, seen.append, lambda _: Refusal(), False) as (session, commands):
+    flags = dict(name=name, base_url=server.url, model=server.model, yes=True, **flags)
+    with open_session(seen.append, lambda _: Refusal(), **flags) as (session, commands):
         for line in lines:
             with suppress(Failure):
                 submit(session, commands, UserInput(line, "script"))
@@ -213,9 +213,10 @@ toml_values = st.sampled_from(
     [*(v for v in ODD if v != "\ud800"), "32k", "rules", 0.5, 900, [], {}]
 )
 configs = st.one_of(
-    tables(KEYS, toml_values),
-    tables(PROVIDER_KEYS, toml_values).map(lambda table: {"providers": {"p": table}}),
-    tables(HOOK_KEYS, toml_values).map(
+    tables(keys(Settings), toml_values),
+    tables(keys(McpServer), toml_values).map(lambda table: {"mcp_servers": {"s": table}}),
+    tables(keys(ProviderConfig), toml_values).map(lambda table: {"providers": {"p": table}}),
+    tables(keys(HookCommand), toml_values).map(
         lambda table: {"hooks": [{"event": "turn_end", "command": "true"} | table]}
     ),
 )

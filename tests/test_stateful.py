@@ -20,14 +20,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from gptcompact import events
-from gptcompact.cli.flags import Flags
-from gptcompact.cli.wiring import open_session
 from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.transfer import exported
 from gptcompact.errors import Failure
 from gptcompact.events import Refusal
 from gptcompact.log import reader
 from gptcompact.log.records import position
+from gptcompact.opening import open_session
 from tests.product import is_summary_request, prose
 from tests.server import Reply, Server, call, error
 
@@ -147,8 +146,8 @@ class Conversations(RuleBasedStateMachine):
         return f"{kind}{self.serial}x"
 
     def open(self, flags, emit):
-        flags = replace(flags, base_url=self.server.url, yes=True)
-        return open_session(flags, emit, lambda _: Refusal(), self.interactive)
+        flags = flags | {"base_url": self.server.url, "yes": True, "interactive": self.interactive}
+        return open_session(emit, lambda _: Refusal(), **flags)
 
     def enter(self, text, *allowed, material=""):
         """Whether it worked. It may fail only with one of the `allowed` words."""
@@ -203,7 +202,7 @@ class Conversations(RuleBasedStateMachine):
     def start(self, model, api, interactive, led):
         self.interactive = interactive
         window = MODELS[model][0]
-        flags = Flags(name="first", model=model, api=api, context_window=window)
+        flags = {"name": "first", "model": model, "api": api, "context_window": window}
         self.session, self.commands = self.opened.enter_context(
             self.open(flags, self.events.append)
         )
@@ -294,7 +293,7 @@ class Conversations(RuleBasedStateMachine):
 
     @rule(api=st.none() | apis)
     def reopen(self, api):
-        flags = Flags(name=self.session.conversation.name, api=api)
+        flags = {"name": self.session.conversation.name, "api": api}
         self.opened.close()
         self.session, self.commands = self.opened.enter_context(
             self.open(flags, self.events.append)
@@ -309,7 +308,7 @@ class Conversations(RuleBasedStateMachine):
         self.provider.chats.clear()
         with (
             patch.dict(os.environ, GPTCOMPACT_HOME=str(twin)),
-            self.open(Flags(name=conversation.name), seen.append) as (session, commands),
+            self.open({"name": conversation.name}, seen.append) as (session, commands),
         ):
             submit(session, commands, UserInput(text))
         (theirs,) = self.provider.chats

@@ -1,19 +1,16 @@
 """The flags of `gptcompact chat`."""
 
-from typing import Any
+from typing import IO, Any
 
 import click
 
-from gptcompact.cli.options import model_options, stored_names
+from gptcompact.cli.options import setting_options, stored_names
+from gptcompact.config import Settings
+from gptcompact.config.declare import declarations
 
 
 @click.command()
 @click.argument("prompt", nargs=-1, metavar="[PROMPT]")
-@model_options
-@click.option(
-    "--summary-model", metavar="NAME", help="Writes the summaries; by default the chat model."
-)
-@click.option("-s", "--system", metavar="TEXT", help="Add this to the system prompt.")
 @click.option(
     "--name",
     metavar="NAME",
@@ -38,40 +35,17 @@ from gptcompact.cli.options import model_options, stored_names
     help="Run each line as a prompt or a slash command.",
 )
 @click.option("-y", "--yes", is_flag=True, help="Run tools without asking.")
-@click.option("--no-tools", is_flag=True, help="Offer no tool that touches the machine.")
-@click.option("--until-complete", is_flag=True, help="Go on until the model calls `complete`.")
-@click.option("--verify", metavar="CMD", help="Like --until-complete, and CMD must also pass.")
-@click.option(
-    "--max-steps",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Stop after N requests, summaries included.",
-)
-@click.option(
-    "--max-cost",
-    type=click.FloatRange(0, min_open=True),
-    metavar="USD",
-    help="Stop before the run costs more.",
-)
-@click.option(
-    "--max-parts",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Read a large input in at most N parts (25).",
-)
-@click.option(
-    "--compaction",
-    type=click.Choice(["auto", "model", "off"], case_sensitive=False),
-    help="Who decides when to compact.",
-)
-@click.option(
-    "--memory/--no-memory", default=None, help="Know this directory's other conversations."
-)
 @click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON event a line; `result` comes last."
 )
-@click.option("--no-save", is_flag=True, help="Leave nothing on disk.")
-def chat(prompt: tuple[str, ...], **flags: Any) -> None:
+@setting_options(declarations(Settings))
+def chat(
+    prompt: tuple[str, ...],
+    non_interactive: bool,
+    script: IO[bytes] | None,
+    as_json: bool,
+    **session: Any,
+) -> None:
     """Chat in a terminal, through a pipe, or from a script.
 
     Piped input is material for PROMPT, or without one the prompt itself.
@@ -82,10 +56,9 @@ def chat(prompt: tuple[str, ...], **flags: Any) -> None:
       cat huge.log | gptcompact chat -n "what failed?"
       gptcompact chat -n -y --verify pytest "make the tests pass"
     """
-    from gptcompact.cli.flags import Flags
-    from gptcompact.cli.launch import launch
+    from gptcompact.cli.launch import Flags, launch
 
-    launch(Flags(" ".join(prompt), **flags))
+    launch(Flags(" ".join(prompt), non_interactive, script, as_json, session))
 
 
 def report_usage_error(text: str) -> None:

@@ -2,8 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import chain
+from typing import IO, Any
 
 from gptcompact.batch import plain
 from gptcompact.batch.inputs import (
@@ -13,14 +15,24 @@ from gptcompact.batch.inputs import (
     script_entries,
 )
 from gptcompact.batch.json_lines import JsonLines
-from gptcompact.cli.flags import Flags
 from gptcompact.cli.outcome import outcome_of
-from gptcompact.cli.wiring import open_session
-from gptcompact.commands.dispatch import Entry, submit
+from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.registry import Commands
 from gptcompact.errors import UsageFailure, explain
 from gptcompact.events import Ask
+from gptcompact.opening import open_session
 from gptcompact.session import Session
+
+
+@dataclass(frozen=True)
+class Flags:
+    """What `gptcompact chat` was given."""
+
+    prompt: str
+    non_interactive: bool
+    script: IO[bytes] | None
+    as_json: bool
+    session: Mapping[str, Any]  # The rest, which are arguments of `open_session`.
 
 
 def launch(flags: Flags) -> None:
@@ -29,7 +41,10 @@ def launch(flags: Flags) -> None:
     elif sys.stdout.isatty() and _may_prompt(flags) and not flags.script:
         _run_repl(flags)
     else:
-        with open_session(flags, plain.Plain().emit, _asker(flags), False) as (session, commands):
+        with open_session(plain.Plain().emit, _asker(flags), **flags.session) as (
+            session,
+            commands,
+        ):
             _run_batch(flags, session, commands)
 
 
@@ -37,14 +52,17 @@ def _run_repl(flags: Flags) -> None:
     from gptcompact.repl import Terminal, run_repl
 
     terminal = Terminal()
-    with open_session(flags, terminal.emit, terminal.ask, True) as (session, commands):
+    with open_session(terminal.emit, terminal.ask, interactive=True, **flags.session) as (
+        session,
+        commands,
+    ):
         run_repl(terminal, session, commands, opening_entries(flags.prompt, commands))
 
 
 def _run_json(flags: Flags) -> None:
     listener = JsonLines()
     try:
-        with open_session(flags, listener.emit, _asker(flags), False) as (session, commands):
+        with open_session(listener.emit, _asker(flags), **flags.session) as (session, commands):
             listener.session = session
             _run_batch(flags, session, commands)
     except BaseException as error:
@@ -54,11 +72,11 @@ def _run_json(flags: Flags) -> None:
 
 
 def _run_batch(flags: Flags, session: Session, commands: Commands) -> None:
-    entries: Iterable[Entry]
+    entries: Iterable[UserInput]
     if flags.script:
         if flags.script is not sys.stdin.buffer and is_input_waiting():
             plain.say("Standard input is not read with --script FILE; tools can read files.")
-        entries = chain([Entry(flags.prompt, "argument")], script_entries(flags.script))
+        entries = chain([UserInput(flags.prompt, "argument")], script_entries(flags.script))
     elif not (entries := opening_entries(flags.prompt, commands)):
         how = "is empty" if has_piped_input() else "is a terminal, but the REPL cannot open here"
         raise UsageFailure(

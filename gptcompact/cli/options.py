@@ -1,11 +1,16 @@
 """Options and argument types that several commands share."""
 
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import click
 
+from gptcompact.config.checks import Check
+from gptcompact.config.declare import Declaration, declarations
+from gptcompact.config.settings import MODEL_SETTINGS, Settings
+
+F = TypeVar("F", bound=Callable[..., None])
 COMPLETE_VARIABLE = "_GPTCOMPACT_COMPLETE"
 
 
@@ -19,42 +24,49 @@ def stored_names(context: click.Context, parameter: click.Parameter, start: str)
     return [name.replace(" ", r"\\ ") for name in names] if in_bash else names
 
 
-def parsed_by(name: str) -> Callable[[click.Context, click.Parameter, str | None], Any]:
-    """Check a flag as config.toml checks the same value."""
+def parsed_by(check: Check) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A click callback that names the flag when its value fails the check."""
 
-    def parse(context: click.Context, parameter: click.Parameter, value: str | None) -> Any:
-        from gptcompact.config import file
-
+    def parse(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
         try:
-            return None if value is None else getattr(file, name)(value)
-        except ValueError as error:
+            return None if value in (None, ()) else check(value)
+        except (ValueError, RecursionError) as error:
             raise click.BadParameter(str(error)) from None
 
     return parse
 
 
-def model_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.option(
-            "-m",
-            "--model",
-            metavar="[PROVIDER/]NAME",
-            help="openai, openrouter, anthropic, gemini, deepseek, groq, mistral, ollama, "
-            "lmstudio, local, or a provider from config.toml.",
-        ),
-        click.option("--base-url", metavar="URL", help="Any OpenAI-compatible server."),
-        click.option(
-            "--api",
-            type=click.Choice(["chat", "responses"], case_sensitive=False),
-            help="The API to speak.",
-        ),
-        click.option(
-            "--context-window",
-            metavar="N",
-            callback=parsed_by("window_size"),
-            help="Override the discovered window, such as 32k.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def setting_options(names: Iterable[str]) -> Callable[[F], F]:
+    """The flags of these settings. One that is not given arrives as None."""
+    known = declarations(Settings)
+
+    def decorate(command: F) -> F:
+        for name in reversed([name for name in names if known[name].flag]):
+            command = _option(name, known[name])(command)
+        return command
+
+    return decorate
+
+
+def _option(name: str, declared: Declaration) -> Callable[[F], F]:
+    *flags, last = declared.flag.split()
+    if last.startswith("--"):
+        value = {} if "/" in last else {"flag_value": not last.startswith("--no-")}
+        kind: dict[str, Any] = {"is_flag": True, "default": None, **value}
+        return click.option(*flags, last, name, help=declared.help, **kind)
+
+    def read(given: Any) -> Any:
+        value = declared.read(given) if declared.read else given
+        declared.check(value)  # The session checks it too, but could not name the flag.
+        return value
+
+    kind = {"metavar": last, "multiple": declared.adds, "callback": parsed_by(read)}
+    if last.startswith("[") and last.endswith("]"):
+        kind["type"] = click.Choice(last[1:-1].split("|"), case_sensitive=False)
+    elif last.startswith("FILE"):
+        kind["type"] = click.Path(readable=False)  # For shell completion.
+    more = " Repeats." if declared.adds else ""
+    return click.option(*flags, name, help=declared.help + more, **kind)
+
+
+model_options = setting_options(MODEL_SETTINGS)

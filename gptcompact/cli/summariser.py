@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gptcompact.batch import plain
-from gptcompact.cli.flags import Flags
 from gptcompact.compaction.standalone import Summariser
 from gptcompact.compaction.summary import Assignment, focus_wish, summarise
 from gptcompact.config import ModelChoice, find_paths
-from gptcompact.config.file import load_settings
+from gptcompact.config.file import load_for_run
 from gptcompact.errors import Failure
 from gptcompact.messages import Message
 from gptcompact.providers import connect, key_names
@@ -20,8 +19,8 @@ from gptcompact.tokens import Count
 def model_summariser(flags: dict[str, Any], strategy: str, focus: str) -> Summariser:
     def write(messages: Sequence[Message], room: int, count: Count) -> str:
         paths, emit = find_paths(), plain.Plain().emit
-        settings = load_settings(paths.config_file)
-        choice = choose(Flags(**flags).choice, ModelChoice(), settings)
+        settings, wanted = load_for_run(paths.config_file, flags)
+        choice = choose(wanted, ModelChoice(), settings)
         messages = list(map(Keys(key_names(settings)).scrub, messages))
         model = connect(choice, settings, paths, emit, plain.refuse)
         try:

@@ -8,6 +8,7 @@ import click
 
 from gptcompact.cli.options import model_options, parsed_by, stored_names
 from gptcompact.cli.stored import open_store, say
+from gptcompact.config.checks import token_count
 from gptcompact.errors import UsageFailure
 from gptcompact.text import plural
 
@@ -27,7 +28,7 @@ def _read(file: IO[bytes]) -> bytes:
     "--budget",
     required=True,
     metavar="N",
-    callback=parsed_by("token_count"),
+    callback=parsed_by(token_count),
     help="The most tokens to print, such as 8k.",
 )
 @click.option(

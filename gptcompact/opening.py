@@ -1,0 +1,116 @@
+"""The one door to a session, for the command line, `gptcompact.Chat` and tests."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from gptcompact.commands.conversations import copy, open_stored
+from gptcompact.commands.registry import Commands
+from gptcompact.config import ModelChoice, find_paths, working_directory
+from gptcompact.config.file import load_for_run
+from gptcompact.errors import Failure, UsageFailure
+from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
+from gptcompact.log.conversation import Conversation
+from gptcompact.log.store import Busy, Store
+from gptcompact.plugins import load_registries
+from gptcompact.providers import connect, key_names
+from gptcompact.search import Index
+from gptcompact.secrets import Keys
+from gptcompact.session import Session
+from gptcompact.session.choice import choose
+from gptcompact.session.lifecycle import blank, enter, leave
+from gptcompact.tokens import Tokenizer
+
+
+@contextmanager
+def open_session(
+    emit: Emit,
+    ask: Ask,
+    *,
+    name: str | None = None,
+    latest: bool = False,
+    fork: bool = False,
+    yes: bool = False,
+    system: str | None = None,
+    interactive: bool = False,
+    cwd: Path | None = None,
+    **given: Any,
+) -> Iterator[tuple[Session, Commands]]:
+    """A session and its commands. `given` holds settings by name, which beat config.toml."""
+    paths, cwd = find_paths(), cwd or working_directory()
+    settings, wanted = load_for_run(paths.config_file, given)
+    store, registries = Store(paths.data), load_registries(settings, emit)
+    name = _chosen_name(store, cwd, name, latest, fork)
+    with ExitStack() as closing:  # Whatever must end with the session goes on this stack.
+        conversation = _conversation(
+            store, name, fork, settings.save, emit, ask if interactive else None
+        )
+        closing.callback(conversation.close)
+        ask = _agree if yes else ask
+        choice = choose(wanted, conversation.state.model, settings)
+        model = connect(choice, settings, paths, emit, ask)
+        summary_model = None
+        if settings.summary_model:
+            summary_choice = choose(ModelChoice(settings.summary_model), choice, settings)
+            summary_model = connect(summary_choice, settings, paths, emit, ask)
+        session = Session(
+            settings=settings,
+            paths=paths,
+            cwd=cwd,
+            store=store,
+            index=Index(
+                store.index_path if settings.save else None,
+                lambda text: emit(Notice(text, "warning")),
+            ),
+            conversation=conversation,
+            model=model,
+            summary_model=summary_model,
+            tokenizer=Tokenizer(paths.cache, may_fetch=settings.save and not model.is_local),
+            keys=Keys(key_names(settings)),
+            hooks=registries.hooks,
+            tools=registries.tools,
+            emit=emit,
+            ask=ask,
+            interactive=interactive,
+            instructions=system,
+        )
+        enter(session, system)
+        if name and settings.save and not session.conversation.name:
+            session.conversation = store.save(session.conversation.folder, name)
+        closing.callback(leave, session)
+        yield session, registries.commands
+
+
+def _agree(question: Question) -> Answer:
+    return "yes"
+
+
+def _chosen_name(store: Store, cwd: Path, name: str | None, latest: bool, fork: bool) -> str:
+    """Empty for a new conversation that takes its name from its first prompt."""
+    if name is not None and latest:
+        raise UsageFailure("--name and -c each choose the conversation. Give one of them.")
+    if name == "":
+        raise UsageFailure("--name is empty. Give a name, or leave the flag out.")
+    if fork and not (name or latest):
+        raise UsageFailure("--fork needs --name or -c to say what to copy.")
+    if latest and not (name := store.latest(cwd)):
+        raise Failure("This directory has no conversation to continue. Leave out -c to start one.")
+    return name or ""
+
+
+def _conversation(
+    store: Store, name: str, fork: bool, save: bool, emit: Emit, ask: Ask | None
+) -> Conversation:
+    if not name or not (fork or store.exists(name)):
+        return blank()
+    if not fork:
+        try:
+            return open_stored(store, name, save)
+        except Busy:
+            question = Question(f"{name} is open in another process. Work on a fork of it?")
+            if not ask or isinstance(ask(question), Refusal):
+                raise
+    forked = copy(store, store.folder(name), name, "", save)
+    emit(Notice(f"Forked to {forked.name or 'a copy'} from {name}."))
+    return forked
