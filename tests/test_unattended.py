@@ -81,7 +81,7 @@ def test_failed_checks_are_bounded(server):
     assert done.out == "" and len(server.requests) == 4 and "not found" in done.err
     chat(server, "-c", "go on")
     assert "Not complete" in server.requests[-1].messages[-3]["content"]
-    assert "--verify is empty" in chat(server, "--verify", "", TASK, expect=2).err
+    assert "'--verify': it is empty" in chat(server, "--verify", "", TASK, expect=2).err
 
 
 def test_a_signal_during_a_check_keeps_its_exit_code(server):
