@@ -68,10 +68,15 @@ class Message:
     tokens: Natural = 0  # 0 until counted. Reset it when the content changes.
     blob: bool = False  # `content` is shortened; the whole text is in a file beside the logs.
     facts: Facts | None = None
+    mid_turn: bool = False  # The user entered it during a turn, and it belongs to that turn.
 
     @property
     def is_prompt(self) -> bool:
         return self.role == "user" and self.kind == "said"
+
+    @property
+    def opens_turn(self) -> bool:
+        return self.is_prompt and not self.mid_turn
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,8 @@ Entry = UserInput
 
 def submit(session: Session, commands: Commands, entry: UserInput) -> bool:
     """Carry it out. False means that the user asked to leave."""
+    if entry.source == "typed":
+        session.ledger.steps = 0  # For someone at the prompt, the limit on steps is for each entry.
     outcome = _interpret(session, commands, entry)
     if isinstance(outcome, Send):
         run_turn(session, outcome.messages)
@@ -70,14 +72,29 @@ def _interpret(session: Session, commands: Commands, entry: UserInput) -> Outcom
         if command:
             return command.run(session, rest)
         _refuse_typo(commands, text)
-    if entry.source == "typed" and text.startswith("!") and "\n" not in text.strip():
+    if entry.source == "typed" and _is_shell_command(text):
         return run_into_context(session, text[1:].strip())
+    return Send(prompt_messages(session, entry))
+
+
+def looks_like_command(text: str) -> bool:
+    """Whether typed text has the form of a `/command` or a `!command`."""
+    return bool(_COMMAND.fullmatch(text.strip())) or _is_shell_command(text)
+
+
+def _is_shell_command(text: str) -> bool:
+    return text.startswith("!") and "\n" not in text.strip()
+
+
+def prompt_messages(session: Session, entry: UserInput) -> tuple[Message, ...]:
+    """The user's words, then what is attached to them."""
+    text = entry.text
     messages = [Message("user", text)]
     if entry.source in ("typed", "argument"):
         messages += attachments(session, text, text if entry.typed is None else entry.typed)
     if entry.material:
         messages.append(Message("user", entry.material, kind="material"))
-    return Send(tuple(messages))
+    return tuple(messages)
 
 
 def _lookup(commands: Commands, text: str) -> tuple[Command | None, str]:

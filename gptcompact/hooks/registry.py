@@ -19,6 +19,12 @@ class Hooks:
         """Hooks run in the order of their adding. One that raises Failure ends the turn."""
         self._hooks.append((point, name, hook))
 
+    def add_first(
+        self, name: str, point: type[P], hook: Callable[[Session, P], Verdict | None]
+    ) -> None:
+        """For a hook whose work the others must see."""
+        self._hooks.insert(0, (point, name, hook))
+
     def fire(self, session: Session, point: Point) -> list[Verdict]:
         verdicts = []
         for kind, name, hook in self._hooks:

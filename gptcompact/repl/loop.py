@@ -80,7 +80,6 @@ class _Repl:
             entry = self._opening.popleft()
             views.show_entry(terminal.screen, views.brief(entry.text, 4 * terminal.screen.width))
             return entry
-        session.ledger.steps = 0  # Here the limit on steps is for each prompt.
         return self._prompt.read(toolbar_of(session), self._warm)
 
     def _carry_out(self, entry: UserInput) -> bool:
