@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from gptcompact.entries import Record
+
 Json = dict[str, Any]
 MOST_COUNTED = 10**15  # Of any stored count or cost, so that sums and ratios of them stay finite.
 Natural = Annotated[int, Meta(ge=0, le=MOST_COUNTED)]
@@ -45,7 +47,7 @@ class Reasoning:
 class Facts:
     """What produced a tool result or an attachment, so that none of it is guessed from the text."""
 
-    action: Literal["run", "read", "change"]
+    action: Literal["run", "read", "change", "call"]
     command: str = ""
     exit_code: int | None = None  # None if the command was stopped, or still runs.
     path: str = ""  # Absolute, with links resolved.
@@ -68,6 +70,7 @@ class Message:
     tokens: Natural = 0  # 0 until counted. Reset it when the content changes.
     blob: bool = False  # `content` is shortened; the whole text is in a file beside the logs.
     facts: Facts | None = None
+    record: Record | None = None  # What the text of a record says, as data.
     mid_turn: bool = False  # The user entered it during a turn, and it belongs to that turn.
 
     @property
