@@ -1,11 +1,32 @@
 """A command-line chat whose conversations never run out of context."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gptcompact.errors import BudgetTooSmall, Failure
+from gptcompact.errors import BudgetTooSmall, Failure, LimitReached, UsageFailure
 
-__all__ = ["BudgetTooSmall", "Failure", "compact"]
+if TYPE_CHECKING:
+    from gptcompact.batch.chat import Chat
+    from gptcompact.batch.result import RunResult
+
+__all__ = [
+    "BudgetTooSmall",
+    "Chat",
+    "Failure",
+    "LimitReached",
+    "RunResult",
+    "UsageFailure",
+    "compact",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """`Chat` needs most of the package, so it is imported when it is first named."""
+    if name not in ("Chat", "RunResult"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from gptcompact.batch import chat
+
+    return getattr(chat, name)
 
 
 def compact(

@@ -1,6 +1,6 @@
 """The one door to a session, for the command line, `gptcompact.Chat` and tests."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.store import Busy, Store
-from gptcompact.plugins import load_registries
+from gptcompact.plugins import Registries, load_registries
 from gptcompact.providers import connect, key_names
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
@@ -35,19 +35,22 @@ def open_session(
     system: str | None = None,
     interactive: bool = False,
     cwd: Path | None = None,
+    plugins: Iterable[Callable[[Registries], None]] = (),
     **given: Any,
 ) -> Iterator[tuple[Session, Commands]]:
     """A session and its commands. `given` holds settings by name, which beat config.toml."""
     paths, cwd = find_paths(), cwd or working_directory()
     settings, wanted = load_for_run(paths.config_file, given)
     store, registries = Store(paths.data), load_registries(settings, emit)
+    for register in plugins:
+        register(registries)
     name = _chosen_name(store, cwd, name, latest, fork)
     with ExitStack() as closing:  # Whatever must end with the session goes on this stack.
         conversation = _conversation(
             store, name, fork, settings.save, emit, ask if interactive else None
         )
         closing.callback(conversation.close)
-        ask = _agree if yes else ask
+        ask = _agree if yes is True else ask
         choice = choose(wanted, conversation.state.model, settings)
         model = connect(choice, settings, paths, emit, ask)
         summary_model = None
@@ -75,11 +78,19 @@ def open_session(
             interactive=interactive,
             instructions=system,
         )
+        closing.callback(_release, session)
         enter(session, system)
         if name and settings.save and not session.conversation.name:
             session.conversation = store.save(session.conversation.folder, name)
         closing.callback(leave, session)
         yield session, registries.commands
+
+
+def _release(session: Session) -> None:
+    """A host program lives on, so no connection or local engine may outlast the session."""
+    session.index.close()
+    for model in filter(None, (session.model, session.summary_model)):
+        model.close()
 
 
 def _agree(question: Question) -> Answer:

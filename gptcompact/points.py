@@ -44,6 +44,13 @@ class AfterStep:
 
 
 @dataclass(frozen=True)
+class BeforeAnswer:
+    """The turn is about to end with this answer. Takes Nudge, or Stop to replace it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class AfterTurn:
     status: Status
     text: str
@@ -77,7 +84,16 @@ class SessionEnd:
     """The program is leaving this conversation."""
 
 
-Point = TurnStart | BeforeStep | PreToolUse | AfterStep | AfterTurn | Compacting | SessionEnd
+Point = (
+    TurnStart
+    | BeforeStep
+    | PreToolUse
+    | AfterStep
+    | BeforeAnswer
+    | AfterTurn
+    | Compacting
+    | SessionEnd
+)
 
 
 @dataclass(frozen=True)
@@ -108,7 +124,7 @@ class Nudge:
 
 @dataclass(frozen=True)
 class Stop:
-    """End the turn as completed, with this as its answer."""
+    """End the turn with this as its answer."""
 
     text: str
 

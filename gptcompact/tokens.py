@@ -4,9 +4,11 @@ import json
 import os
 import re
 import threading
+from binascii import a2b_base64
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from gptcompact.messages import Message, ToolSpec
@@ -19,6 +21,13 @@ FETCH_SECONDS = 20
 VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
 VOCABULARY_FILE = "fb374d419588a4632f3f557e76b4b70aebbca790"  # tiktoken's name: the URL's SHA-1.
+# The vocabulary's definition says how text is split before it is looked up.
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD, _ENDING = r"[^\r\n\p{L}\p{N}]?", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+VOCABULARY_PATTERN = (
+    f"{_LEAD}{_UPPER}*{_LOWER}+{_ENDING}|{_LEAD}{_UPPER}+{_LOWER}*{_ENDING}|"
+    r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 _CACHE_VARIABLE = "TIKTOKEN_CACHE_DIR"
 _SLICE = 20_000  # tiktoken slows down, then panics, on very long runs of one character.
 
@@ -105,18 +114,9 @@ class Tokenizer:
             self._load()
 
     def _load(self) -> bool:
-        # Given a missing or damaged file, tiktoken would download it with no time limit.
         if not (self._file.is_file() and _is_vocabulary(self._file.read_bytes())):
             return False
-        import tiktoken
-
-        before = os.environ.get(_CACHE_VARIABLE)
-        os.environ[_CACHE_VARIABLE] = str(self._file.parent)
-        try:
-            self._encode = tiktoken.get_encoding("o200k_base").encode_ordinary
-        finally:
-            if not before:
-                del os.environ[_CACHE_VARIABLE]
+        self._encode = _encoder(self._file)
         return True
 
     def _fetch(self) -> None:
@@ -131,6 +131,18 @@ class Tokenizer:
                 partial = self._file.with_suffix(f".{os.getpid()}")
                 partial.write_bytes(data)
                 partial.replace(self._file)
+
+
+@cache
+def _encoder(file: Path) -> Callable[[str], list[int]]:
+    """Not `tiktoken.get_encoding`, which only a change of the environment can point at a folder."""
+    import tiktoken
+
+    words = iter(file.read_bytes().split())
+    ranks = {a2b_base64(token): int(rank) for token, rank in zip(words, words, strict=True)}
+    return tiktoken.Encoding(
+        file.name, pat_str=VOCABULARY_PATTERN, mergeable_ranks=ranks, special_tokens={}
+    ).encode_ordinary
 
 
 def _is_vocabulary(data: bytes) -> bool:

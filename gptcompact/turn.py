@@ -6,7 +6,17 @@ from dataclasses import replace
 from gptcompact.errors import Failure, LimitReached
 from gptcompact.events import Event, Notice, Reply, Retry, Status, StepStart, TextDelta, TurnEnd
 from gptcompact.messages import Message
-from gptcompact.points import AfterStep, AfterTurn, BeforeStep, Nudge, Stop, TurnStart, texts
+from gptcompact.points import (
+    AfterStep,
+    AfterTurn,
+    BeforeAnswer,
+    BeforeStep,
+    Nudge,
+    Stop,
+    TurnStart,
+    Verdict,
+    texts,
+)
 from gptcompact.providers import Overflow, Request
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import close_open_calls, note_setup
@@ -48,17 +58,29 @@ def _run_steps(session: Session) -> TurnEnd:
     while True:
         reply = _get_reply(session, step)
         verdicts = session.fire(AfterStep(reply, run_calls(session, reply.calls)))
+        if end := _proposed_end(session, reply, verdicts, step):
+            verdicts = session.fire(BeforeAnswer(end.text))
         if nudges := texts(verdicts, Nudge):
             session.tell("\n\n".join(nudges))
-        elif stops := texts(verdicts, Stop):
-            return TurnEnd("completed", stops[0])
-        elif not reply.calls:
-            if not reply.content.strip():
-                if not step:
-                    raise Failure("The model sent an empty reply. Use /retry, or another model.")
-                session.emit(Notice("The model ended its turn without an answer.", "warning"))
-            return TurnEnd("done", reply.content)
+        elif end:
+            return replace(end, text=next(iter(texts(verdicts, Stop)), end.text))
         step += 1
+
+
+def _proposed_end(
+    session: Session, reply: Message, verdicts: list[Verdict], step: int
+) -> TurnEnd | None:
+    if texts(verdicts, Nudge):
+        return None
+    if stops := texts(verdicts, Stop):
+        return TurnEnd("completed", stops[0])
+    if reply.calls:
+        return None
+    if not reply.content.strip():
+        if not step:
+            raise Failure("The model sent an empty reply. Use /retry, or another model.")
+        session.emit(Notice("The model ended its turn without an answer.", "warning"))
+    return TurnEnd("done", reply.content)
 
 
 def _get_reply(session: Session, step: int) -> Message:
@@ -87,7 +109,12 @@ def _stream(session: Session) -> Message:
         session.emit(event)
 
     conversation = session.conversation
-    request = Request(tuple(conversation.messages), session.specs, cache_key=conversation.cache_key)
+    request = Request(
+        tuple(conversation.messages),
+        session.specs,
+        cache_key=conversation.cache_key,
+        schema=session.settings.schema,
+    )
     note_setup(session)
     last_count = (conversation.log.reported or (0, 0))[0]
     session.emit(StepStart())

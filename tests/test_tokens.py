@@ -4,7 +4,7 @@ from base64 import b64encode
 from hashlib import sha256
 
 import pytest
-import tiktoken
+from tiktoken_ext import openai_public
 
 from gptcompact import tokens
 from tests.server import Reply
@@ -14,14 +14,6 @@ VOCABULARY = b"".join(b"%s %d\n" % (b64encode(bytes([n])), n) for n in range(256
 
 @pytest.fixture
 def hub(server, monkeypatch):
-    ranks = {bytes([n]): n for n in range(256)}
-    encoding = tiktoken.Encoding(
-        "bytes",
-        pat_str=r"\s+(?!\S)|\s|\S+",
-        mergeable_ranks=ranks,
-        special_tokens={"<|endoftext|>": 256},
-    )
-    monkeypatch.setattr(tiktoken, "get_encoding", lambda name: encoding)
     monkeypatch.setattr(tokens, "VOCABULARY_URL", f"{server.root}/vocabulary")
     monkeypatch.setattr(tokens, "VOCABULARY_SHA256", sha256(VOCABULARY).hexdigest())
     server.pages["/vocabulary"] = Reply(body=VOCABULARY)
@@ -52,3 +44,8 @@ def test_a_damaged_cache_is_fetched_again(hub, home):
     home.mkdir()
     (home / tokens.VOCABULARY_FILE).write_bytes(VOCABULARY[:100])
     assert tokens.Tokenizer(home, may_fetch=True).counter(wait=True)("abc") == 3
+
+
+def test_text_is_split_as_tiktoken_splits_it(monkeypatch):
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: {})
+    assert openai_public.o200k_base()["pat_str"] == tokens.VOCABULARY_PATTERN

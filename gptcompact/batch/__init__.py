@@ -1,1 +1,1 @@
-"""The front end for pipes and scripts."""
+"""The front ends for programs: pipes, scripts, JSON and Python."""

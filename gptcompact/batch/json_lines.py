@@ -2,7 +2,7 @@
 
 import json
 
-from gptcompact.commands.status import spending
+from gptcompact.batch.result import Tally
 from gptcompact.events import (
     CommandOutput,
     Compaction,
@@ -20,7 +20,7 @@ from gptcompact.events import (
     ToolStart,
     TurnEnd,
 )
-from gptcompact.messages import Json, Usage
+from gptcompact.messages import Json
 from gptcompact.session import Session
 
 TYPES: dict[type, str] = {
@@ -39,41 +39,18 @@ TYPES: dict[type, str] = {
     Opened: "opened",
     TurnEnd: "turn_end",
 }
-_STATUSES = {1: "failed", 2: "failed", 3: "incomplete"}
 
 
 class JsonLines:
     def __init__(self) -> None:
-        self.session: Session | None = None
-        self._last = TurnEnd("done")
-        self._compactions = 0
+        self._tally = Tally()
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, TurnEnd):
-            self._last = event
-        self._compactions += isinstance(event, Compaction)
+        self._tally.hear(event)
         _write({"type": TYPES[type(event)], **_fields(event)})
 
-    def result(self, exit_code: int, error: str) -> None:
-        session = self.session
-        ledger = session and session.ledger
-        _write(
-            {
-                "type": "result",
-                "status": _STATUSES.get(exit_code, "interrupted")
-                if exit_code
-                else self._last.status,
-                "exit_code": exit_code,
-                "text": "" if exit_code else self._last.text,
-                "error": error or None,
-                "conversation": (session and session.conversation.name) or None,
-                "steps": ledger.steps if ledger else 0,
-                "compactions": self._compactions,
-                **spending(
-                    *((ledger.spent, ledger.spent_on_summaries) if ledger else (Usage(), Usage()))
-                ),
-            }
-        )
+    def finish(self, session: Session | None, error: BaseException | None = None) -> None:
+        _write({"type": "result", **vars(self._tally.result(session, error))})
 
 
 def _fields(event: Event) -> Json:

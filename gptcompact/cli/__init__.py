@@ -1,5 +1,6 @@
 """The entry point. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import os
@@ -10,13 +11,13 @@ from typing import NoReturn
 
 import click
 
+from gptcompact.batch.ending import CLOSED_PIPE, ending_of
 from gptcompact.cli import chat, stored, transcripts
 from gptcompact.cli.options import COMPLETE_VARIABLE
-from gptcompact.cli.outcome import CLOSED_PIPE, outcome_of
 from gptcompact.errors import Terminated
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="gptcompact")
 def main() -> None:
     """A chat whose conversations never run out of context and never lose anything.
@@ -52,8 +53,8 @@ for command in (chat.chat, *stored.COMMANDS, *transcripts.COMMANDS):
 
 
 def run() -> NoReturn:
-    # Start-up makes many objects and frees few, and tearing them down at the end only takes time.
-    gc.set_threshold(100_000, 20, 20)
+    """The whole process is ours here, so this alone may change what is global."""
+    gc.set_threshold(100_000, 20, 20)  # Start-up makes many objects and frees few.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It was closed, and a log must not get its descriptor.
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
@@ -66,7 +67,15 @@ def run() -> NoReturn:
     code = CLOSED_PIPE
     with suppress(BrokenPipeError):
         code = _run_main()
-        sys.stderr.flush()
+    _exit(code)
+
+
+def _exit(code: int) -> NoReturn:
+    """Not `sys.exit`, which takes the interpreter apart under threads that are still at work."""
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
     os._exit(code)
 
 
@@ -75,7 +84,7 @@ def _run_main() -> int:
     if instruction := os.environ.get(COMPLETE_VARIABLE):
         return _complete(instruction)
     try:
-        with main.make_context("gptcompact", sys.argv[1:], terminal_width=_help_width()) as context:
+        with main.make_context("gptcompact", sys.argv[1:]) as context:
             main.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as end:
@@ -86,19 +95,13 @@ def _run_main() -> int:
             chat.report_usage_error(error.format_message())
         return error.exit_code
     except BaseException as error:
-        if not (outcome := outcome_of(error)):
+        if not (ending := ending_of(error)):
             raise
-        code, text = outcome
+        code, text = ending
         if text:
             print(f"gptcompact: {text}", file=sys.stderr)
         return code
     return 0
-
-
-def _help_width() -> int:
-    """click would import shutil, and with it three compressors, to learn this."""
-    columns = os.get_terminal_size().columns if os.isatty(1) else 80
-    return min(max(columns - 2, 50), 100)
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

@@ -7,6 +7,7 @@ import click
 from gptcompact.cli.options import setting_options, stored_names
 from gptcompact.config import Settings
 from gptcompact.config.declare import declarations
+from gptcompact.errors import UsageFailure
 
 
 @click.command()
@@ -64,4 +65,4 @@ def chat(
 def report_usage_error(text: str) -> None:
     from gptcompact.batch.json_lines import JsonLines
 
-    JsonLines().result(2, text)
+    JsonLines().finish(None, UsageFailure(text))

@@ -15,11 +15,11 @@ from gptcompact.batch.inputs import (
     script_entries,
 )
 from gptcompact.batch.json_lines import JsonLines
-from gptcompact.cli.outcome import outcome_of
+from gptcompact.batch.one_value import OneValue
 from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.registry import Commands
-from gptcompact.errors import UsageFailure, explain
-from gptcompact.events import Ask
+from gptcompact.errors import UsageFailure
+from gptcompact.events import Ask, Emit
 from gptcompact.opening import open_session
 from gptcompact.session import Session
 
@@ -38,37 +38,39 @@ class Flags:
 def launch(flags: Flags) -> None:
     if flags.as_json:
         _run_json(flags)
+    elif flags.session["schema"] is not None:
+        listener = OneValue()
+        _run_plain(flags, listener.emit)
+        listener.finish()
     elif sys.stdout.isatty() and _may_prompt(flags) and not flags.script:
         _run_repl(flags)
     else:
-        with open_session(plain.Plain().emit, _asker(flags), **flags.session) as (
-            session,
-            commands,
-        ):
-            _run_batch(flags, session, commands)
+        _run_plain(flags, plain.Plain().emit)
 
 
 def _run_repl(flags: Flags) -> None:
     from gptcompact.repl import Terminal, run_repl
 
     terminal = Terminal()
-    with open_session(terminal.emit, terminal.ask, interactive=True, **flags.session) as (
-        session,
-        commands,
-    ):
+    opening = open_session(terminal.emit, terminal.ask, interactive=True, **flags.session)
+    with opening as (session, commands):
         run_repl(terminal, session, commands, opening_entries(flags.prompt, commands))
 
 
+def _run_plain(flags: Flags, emit: Emit) -> None:
+    with open_session(emit, _asker(flags), **flags.session) as (session, commands):
+        _run_batch(flags, session, commands)
+
+
 def _run_json(flags: Flags) -> None:
-    listener = JsonLines()
+    listener, session = JsonLines(), None
     try:
         with open_session(listener.emit, _asker(flags), **flags.session) as (session, commands):
-            listener.session = session
             _run_batch(flags, session, commands)
     except BaseException as error:
-        listener.result(*(outcome_of(error) or (1, explain(error))))
+        listener.finish(session, error)
         raise
-    listener.result(0, "")
+    listener.finish(session)
 
 
 def _run_batch(flags: Flags, session: Session, commands: Commands) -> None:

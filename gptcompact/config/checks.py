@@ -139,6 +139,13 @@ def word(value: Any) -> str:
     return json.dumps(value) if isinstance(value, int | float) else text(value)
 
 
+def schema(value: Any) -> Any:
+    """Only its outward form: the library that knows the rest is loaded when a turn needs it."""
+    if not isinstance(value, dict):
+        raise ValueError('a JSON Schema is an object, such as {"type": "array"}')
+    return json_value(value)
+
+
 def json_value(value: Any) -> Any:
     try:
         return json.loads(json.dumps(value, allow_nan=False))

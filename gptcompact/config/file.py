@@ -28,16 +28,21 @@ def load_settings(path: Path) -> Settings:
         raise UsageFailure(f"{path}: {error}") from None
 
 
+def checked_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by name, in their final form. None stands for one that was not given."""
+    values = {name: value for name, value in given.items() if value is not None}
+    try:
+        return checked(values, declarations(Settings))
+    except (ValueError, RecursionError) as error:
+        raise UsageFailure(str(error)) from None
+
+
 def load_for_run(path: Path, given: Mapping[str, Any]) -> tuple[Settings, ModelChoice]:
     """The file's settings under those given, and the model that was asked for.
 
     The model stays apart, since the one that a conversation remembers ranks between the two.
     """
-    known = declarations(Settings)
-    try:
-        values = checked({name: value for name, value in given.items() if value is not None}, known)
-    except (ValueError, RecursionError) as error:
-        raise UsageFailure(str(error)) from None
+    known, values = declarations(Settings), checked_settings(given)
     wanted, settings = Settings(**values).choice, load_settings(path)
     over = {name: value for name, value in values.items() if name not in MODEL_SETTINGS}
     for name, value in over.items():

@@ -104,7 +104,7 @@ class Settings:
     )
     schema: Json | None = setting(
         None,
-        table_of(checks.json_value),
+        checks.schema,
         "Answer with one JSON value that fits this JSON Schema.",
         "--schema FILE|JSON",
         key=False,

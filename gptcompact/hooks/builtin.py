@@ -7,10 +7,12 @@ from gptcompact.hooks.complete import Complete
 from gptcompact.hooks.external import POINTS, External
 from gptcompact.hooks.guards import CutOff, Repeats
 from gptcompact.hooks.registry import Hooks
+from gptcompact.hooks.schema import SchemaAnswer
 from gptcompact.points import (
     AfterCompaction,
     AfterStep,
     AfterTurn,
+    BeforeAnswer,
     BeforeStep,
     SessionEnd,
     TurnStart,
@@ -30,6 +32,11 @@ def builtin_hooks(settings: Settings) -> Hooks:
     hooks.add("autocompact", AfterTurn, autocompact.after_turn)
     hooks.add("autocompact", SessionEnd, autocompact.session_end)
     hooks.add("recall", AfterCompaction, remember.index_ahead)
+
+    schema = SchemaAnswer()
+    hooks.add("schema", TurnStart, schema.turn_start)
+    hooks.add("schema", BeforeStep, schema.before_step)
+    hooks.add("schema", BeforeAnswer, schema.before_answer)
 
     for name, hook in (("repeats", Repeats()), ("cut off", CutOff()), ("complete", Complete())):
         hooks.add(name, TurnStart, hook.turn_start)

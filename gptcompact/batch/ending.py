@@ -5,17 +5,18 @@ from gptcompact.text import printable
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141  # What a shell reports for any program that a closed pipe ends.
+SIGNALLED = 128  # An exit code is this plus the number of the signal.
 
 
-def outcome_of(error: BaseException) -> tuple[int, str] | None:
-    """None for anything unforeseen: that is a bug, whose traceback should be reported."""
+def ending_of(error: BaseException) -> tuple[int, str] | None:
+    """The exit code and the one line. None for a bug, whose traceback should be reported."""
     match error:
         case Failure():
             return error.exit_code, printable(str(error))
         case BrokenPipeError():
             return CLOSED_PIPE, ""
         case Terminated():
-            return 128 + error.signal, "terminated"
+            return SIGNALLED + error.signal, "terminated"
         case KeyboardInterrupt():
             return INTERRUPTED, "interrupted"
         case OSError():
