@@ -47,7 +47,7 @@ class Reasoning:
 class Facts:
     """What produced a tool result or an attachment, so that none of it is guessed from the text."""
 
-    action: Literal["run", "read", "change", "call"]
+    action: Literal["run", "read", "change", "call", "skill"]
     command: str = ""
     exit_code: int | None = None  # None if the command was stopped, or still runs.
     path: str = ""  # Absolute, with links resolved.

@@ -24,6 +24,7 @@ def home(tmp_path, monkeypatch):
         if name.startswith(AMBIENT) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GPTCOMPACT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))  # The developer's skills live there.
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "home"

@@ -32,6 +32,7 @@ class Command:
     most_words: int | None = None
     piped: bool = False  # It touches only the conversation, so it may run from piped text.
     complete: Callable[[Session], Iterable[str]] = lambda session: ()
+    is_prompt: bool = False  # It adds to a prompt, so several lines and attachments may follow it.
 
     @property
     def usage(self) -> str:

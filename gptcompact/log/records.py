@@ -23,6 +23,14 @@ Purpose = Literal["chat", "summary", "reading"]
 
 
 @dataclass(frozen=True)
+class SkillLoad:
+    """A skill's file, and the message that brought it into the conversation."""
+
+    path: str
+    id: Annotated[str, Meta(pattern=rf"\A{MESSAGE_ID.pattern}\Z")]
+
+
+@dataclass(frozen=True)
 class State:
     """What a conversation knows beside its messages."""
 
@@ -32,6 +40,7 @@ class State:
     origin: str = ""  # The conversation that `/fork` copied.
     pins: tuple[str, ...] = ()
     todos: tuple[Todo, ...] = ()
+    skills: tuple[SkillLoad, ...] = ()
     undone: tuple[tuple[Position, Position], ...] = ()  # From and to, both included.
     compactions: tuple[Natural, ...] = ()  # The logs whose compactions stand.
     restored: bool = False  # A compaction was undone, so the next waits until it is needed.
