@@ -14,6 +14,7 @@ from gptcompact.repl.screen import Screen
 WIDTH = 40
 PARTS = ["word", "other", " ", " ", "\n", "\n", "*", "**", "_", "`", "```", "```py\n", "|", "- "]
 PARTS += ["1. ", "> ", "# ", "[", "](", ")", "|-|\n", "\r\n", "<b>", "\\", "    ", '"""', "~~"]
+PARTS += ["$$", "\\[\n", "\\]", "^", "{", "}"]
 texts = st.lists(st.sampled_from(PARTS), max_size=60).map("".join)
 
 
@@ -48,7 +49,7 @@ def shown(text, piece=7):
     ("text", "expected"),
     [
         ("## A **b** *c* _d_ `e *f*`", "A b c d e *f*"),
-        ("[docs](http://x/a_b_c) \\*", "docs (http://x/a_b_c) *"),
+        ("[docs](http://x/a_b_c) \\*", "docs (http://x/a_b_c) \\*"),
         ("a\r\n\r\n\r\n\r\nb", "a\n\nb"),
         ("- " + "word " * 9, "•" + " word" * 7 + "\n  word word"),
         ("> " + "word " * 9, "│" + " word" * 7 + "\n│ word word"),
@@ -70,6 +71,10 @@ def test_looks(text, expected):
         "2*3*4 a**b**c __init__ snake_case_name",
         "*.py and *.txt, **/*.c, *args, **kwargs",
         "[bold]x[/bold] [/INST] a[0](b) C:\\new",
+        r"C:\site\_build\*.txt \\host\_a\_b",
+        r"\(\hat{x}_{i} + \hat{y}_{j}\) a\_b",
+        r"$x^*y^*$ f^{*}(x)g^{*} (a)*(b)*(c)",
+        "$$\na\n- b *c*\n$$\n\\[\n+ d \\\\\n- e\n\\]",
         "[1]: http://example.com",
         "| not | a table |",
         "    x = a *b* c",

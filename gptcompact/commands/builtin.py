@@ -6,6 +6,7 @@ from gptcompact.commands import context, conversations, transfer, undo
 from gptcompact.commands.registry import Command, Commands, Exit
 from gptcompact.commands.views import show_tree
 from gptcompact.config.settings import Mode, Strategy
+from gptcompact.errors import UsageFailure
 from gptcompact.events import Output
 from gptcompact.session import Session
 
@@ -18,6 +19,11 @@ PREFIXES = (
 def _tree(session: Session, rest: str) -> Output:
     conversation = session.conversation
     return Output(show_tree(session.store.entries(), conversation.name, conversation.folder))
+
+
+def _copy(session: Session, rest: str) -> None:
+    """The REPL, which has a terminal to copy through, puts its own function here."""
+    raise UsageFailure("/copy works only in the REPL. Pipe the output to your clipboard's command.")
 
 
 def _names(session: Session) -> list[str]:
@@ -109,6 +115,7 @@ def builtin_commands() -> Commands:
             1,
             complete=lambda _: ["clear"],
         ),
+        Command("/copy", "", "Copy the last answer to the clipboard", _copy, 0),
         Command("/export", "[path]", "Write the history to a .md or .json file", transfer.export),
         Command("/help", "", "List the commands", lambda *_: _help(commands), 0),
         Command("/exit", "", "Leave", lambda *_: Exit(), 0, piped=True),

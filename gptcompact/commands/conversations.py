@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
-from gptcompact.commands.views import show_entries
+from gptcompact.commands.views import show_openings
 from gptcompact.config import ModelChoice
 from gptcompact.config.file import window_size
 from gptcompact.errors import Failure, UsageFailure
@@ -72,8 +72,7 @@ def new(session: Session, name: str) -> Notice:
 
 def resume(session: Session, name: str) -> Output | Notice | None:
     if not name:
-        listed = show_entries(session.store.entries()[:_MOST_LISTED], wide=False)
-        return Output(f"{listed}\n/resume NAME opens one." if listed else "Nothing is stored yet.")
+        return _list_recent(session.store)
     if name == session.conversation.name:
         return Notice(f"This is {name}.")
     conversation = open_stored(session.store, name, session.settings.save)
@@ -88,6 +87,18 @@ def resume(session: Session, name: str) -> Output | Notice | None:
     switch(session, conversation)
     session.emit(Opened(name))
     return None
+
+
+def _list_recent(store: Store) -> Output:
+    from shutil import get_terminal_size
+
+    entries = store.entries()
+    if not entries:
+        return Output("Nothing is stored yet.")
+    listed = show_openings(store, entries[:_MOST_LISTED], get_terminal_size().columns)
+    older = len(entries[_MOST_LISTED:])
+    more = f" `gptcompact list` shows {older:,} more." if older else ""
+    return Output(f"{listed}\n/resume NAME opens one.{more}")
 
 
 def open_stored(store: Store, name: str, save: bool) -> Conversation:

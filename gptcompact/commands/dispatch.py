@@ -11,6 +11,7 @@ from gptcompact.commands.registry import Command, Commands, Exit, Outcome, Send
 from gptcompact.errors import UsageFailure
 from gptcompact.messages import Message
 from gptcompact.session import Session
+from gptcompact.session.spending import restart_steps
 from gptcompact.text import suggestion
 from gptcompact.turn import run_turn
 
@@ -30,15 +31,13 @@ class UserInput:
     source: Literal["typed", "argument", "script", "text"] = "typed"
     material: str = ""
     typed: str | None = None  # The text without its pastes, which may be anyone's words.
-
-
-Entry = UserInput
+    images: tuple[str, ...] = ()  # They belong to the material.
 
 
 def submit(session: Session, commands: Commands, entry: UserInput) -> bool:
     """Carry it out. False means that the user asked to leave."""
     if entry.source == "typed":
-        session.ledger.steps = 0  # For someone at the prompt, the limit on steps is for each entry.
+        restart_steps(session)  # For someone at the prompt, the limit on steps is for each entry.
     outcome = _interpret(session, commands, entry)
     if isinstance(outcome, Send):
         run_turn(session, outcome.messages)
@@ -93,7 +92,7 @@ def prompt_messages(session: Session, entry: UserInput) -> tuple[Message, ...]:
     if entry.source in ("typed", "argument"):
         messages += attachments(session, text, text if entry.typed is None else entry.typed)
     if entry.material:
-        messages.append(Message("user", entry.material, kind="material"))
+        messages.append(Message("user", entry.material, kind="material", images=entry.images))
     return tuple(messages)
 
 

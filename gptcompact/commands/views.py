@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from gptcompact.errors import Failure
 from gptcompact.log import reader
 from gptcompact.log.folder import Folder
 from gptcompact.log.records import COMPACTIONS
-from gptcompact.log.store import Entry
+from gptcompact.log.store import Entry, Store
 from gptcompact.messages import Json
-from gptcompact.text import columns, plural
+from gptcompact.text import columns, one_line, plural, printable
 
 _MOST_LOGS = 12
+_LEAST_FOR_OPENING = 24  # Columns.
 _AGES = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
@@ -27,8 +30,37 @@ def entry_data(entry: Entry) -> Json:
     }
 
 
-def show_entries(entries: Sequence[Entry], *, wide: bool = True) -> str:
-    return table([_row(entry)[: None if wide else 2] for entry in entries])
+def show_entries(entries: Sequence[Entry]) -> str:
+    return table([_row(entry) for entry in entries])
+
+
+def show_openings(store: Store, entries: Sequence[Entry], width: int) -> str:
+    """Each name, when it was used and how it began. On a narrow screen that takes two rows."""
+    rows = [[*_row(entry)[:2], _opening(store, entry, width)] for entry in entries]
+    taken = sum(max(columns(row[at]) for row in rows) + 2 for at in (0, 1))
+    if width - taken > _LEAST_FOR_OPENING:
+        return table([[name, age, _cut(text, width - taken - 1)] for name, age, text in rows])
+    return "\n".join(f"{name}  {age}\n  {_cut(text, width - 3)}" for name, age, text in rows)
+
+
+def _cut(text: str, room: int) -> str:
+    """As a character may take two columns."""
+    while columns(text) > max(room, 1):
+        text = one_line(text, len(text) - 1)
+    return text
+
+
+def _opening(store: Store, entry: Entry, room: int) -> str:
+    """The start of its first prompt."""
+    if entry.header is None:
+        return ""
+    with suppress(Failure):  # A damaged conversation is listed all the same.
+        folder = store.folder(entry.name)
+        for number in reader.log_numbers(folder):
+            for message in reader.mentions(folder, number, '"user"'):
+                if message.is_prompt and not reader.is_undone(entry.header.state, message.id):
+                    return printable(one_line(message.content, room))
+    return ""
 
 
 def _row(entry: Entry) -> list[str]:

@@ -1,105 +1,140 @@
-"""Ask for consent: show all that is asked, and take no key that was meant for something else."""
+"""Read the answer to a question, and take no key that was meant for something else."""
 
-import re
 import time
-from typing import Literal
+from dataclasses import dataclass
 
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
 
+from gptcompact.commands.dispatch import looks_like_command
 from gptcompact.events import Answer, Question, Refusal
-from gptcompact.repl.keyboard import Keyboard, is_text
-from gptcompact.repl.screen import BOLD, CYAN, DIM, Screen, width_of
-from gptcompact.repl.views import diff_style
-from gptcompact.text import plural
+from gptcompact.repl.keyboard import Keyboard
+from gptcompact.repl.line import Line
+from gptcompact.repl.question import visible
+from gptcompact.repl.screen import DIM, Screen
+from gptcompact.repl.typeahead import TypeAhead
+from gptcompact.text import printable
 
-_Choice = Literal["yes", "always", "no"]
 _PAUSE_SECONDS = 1.0  # Keys closer together than this belong to the text being typed.
-_ALONE_SECONDS = 0.35  # A letter that no other follows in this time is no start of a word.
-_PADDING = re.compile(r"[ \t]{41,}")
-_EMPTY_LINES = re.compile(r"\n(?:[ \t]*+\n){3,}")
-# Letters and signs that Unicode calls printable, and that draw nothing.
-_BLANK = "\u034f\u115f\u1160\u2800\u3164\uffa0"
+_YES_SECONDS = 0.35  # The common answer waits less, and few reasons begin with its letter.
 
 
-def ask(screen: Screen, keyboard: Keyboard, question: Question) -> Answer:
-    _show(screen, question)
-    choices: tuple[_Choice, ...] = ("yes", "no", "always") if question.scope else ("yes", "no")
-    always = f", [a]lways for {_visible(question.scope)}" if question.scope else ""
-    while True:
-        _await_pause(screen, keyboard)
-        # Someone in mid-sentence may pause anywhere, so then a letter alone is no answer.
-        needs_enter = bool(keyboard.draft)
-        screen.flow(f"[y]es, [n]o{always}{', then Enter' if needs_enter else ''}:")
-        screen.write(" ")
-        answer = _read_answer(screen, keyboard, choices, needs_enter)
-        screen.write((answer or screen.paint("(kept for your next message)", DIM)) + "\n")
-        screen.flush()
-        if answer:
-            return Refusal() if answer == "no" else answer
+@dataclass(frozen=True)
+class Dialog:
+    screen: Screen
+    keyboard: Keyboard
+    typed: TypeAhead
+    question: Question
+    takes_reason: bool
+
+    def ask(self) -> Answer:
+        while True:
+            self._await_pause()
+            self.screen.flow(self._offer())
+            self.screen.write(" ")
+            if answer := self._read():
+                self.screen.flush()
+                return answer
+            self.screen.say("(kept for your next message)", DIM)
+
+    @property
+    def _answers(self) -> dict[str, Answer]:
+        """By the word that gives each."""
+        answers: dict[str, Answer] = {"yes": "yes", "no": Refusal()}
+        if self.question.scope:
+            answers["always"] = "always"
+        if self.question.keepable:
+            answers["project"] = "project"
+        return answers
+
+    def _offer(self) -> str:
+        parts = ["[y]es", "[n]o"]
+        if self.question.scope:
+            parts.append(f"[a]lways for {visible(self.question.scope)}")
+        if self.question.keepable:
+            parts.append("always in this [p]roject")
+        if self.typed.draft.text:
+            parts.append("then Enter")
+        elif self.takes_reason:
+            parts.append("or say why not")
+        return ", ".join(parts) + ":"
+
+    def _await_pause(self) -> None:
+        """Keys that came before the question, or right after such keys, are not for it."""
+        while True:
+            self.typed.feed(self._keys())
+            typing = self.typed.draft.text or self.typed.queue
+            left = self.keyboard.last_key + _PAUSE_SECONDS - time.monotonic()
+            if not typing or left <= 0:
+                return
+            hint = self.screen.paint("Pause your typing to answer.", DIM)
+            self.screen.flush(hint, self.typed.rows(self.screen))
+            if not self.keyboard.wait(left):
+                return
+
+    def _read(self) -> Answer | None:
+        """None if the keys were no answer. They then join the text typed ahead."""
+        line, patience = Line(self.typed.pastes), None
+        # Someone in mid-sentence may pause anywhere, and may be going on with that sentence.
+        mid_sentence = bool(self.typed.draft.text)
+        takes_reason = self.takes_reason and not mid_sentence
+        while True:
+            self._draw(line)
+            if not self.keyboard.wait(patience):
+                return self._conclude("no" if self.keyboard.closed else line.text)
+            keys = self._keys()
+            for press in (rest := iter(keys)):
+                if press.key == Keys.ControlD and not line.text:
+                    return self._conclude("no")
+                if self._is_enter(line, press) and line.text.strip():
+                    answer = self._conclude(line.text)
+                elif line.text.strip() and not self._word(line.text) and not takes_reason:
+                    answer = None
+                    self.typed.draft.buffer.insert_text(line.text)
+                else:
+                    continue
+                self.typed.feed(rest)
+                return answer
+            alone = len(keys) == 1 and keys[0].key == line.text and not mid_sentence
+            patience = _patience(self._word(line.text)) if alone else None
+
+    def _is_enter(self, line: Line, press: KeyPress) -> bool:
+        if press.key == Keys.ControlJ and self._word(line.text):  # As a program may send it.
+            return True
+        return line.press(press)
+
+    def _word(self, text: str) -> str | None:
+        """The answer's word that the text begins."""
+        start = text.strip().lower()
+        return next((word for word in self._answers if start and word.startswith(start)), None)
+
+    def _conclude(self, text: str) -> Answer | None:
+        if word := self._word(text):
+            self.screen.write(word + "\n")
+            return self._answers[word]
+        if looks_like_command(text):
+            self.typed.queue.append(text)
+            return None
+        self.screen.flow(printable(text).replace("\n", " "))
+        self.screen.end_line()
+        return Refusal(self.typed.pastes.unfolded(text).strip())
+
+    def _keys(self) -> list[KeyPress]:
+        keys, escaped = self.keyboard.poll()
+        if escaped:
+            self.typed.feed(keys)
+            raise KeyboardInterrupt
+        return keys
+
+    def _draw(self, line: Line) -> None:
+        """An answer stands beside the question, and a reason in a row of its own."""
+        waiting = self.typed.rows(self.screen)
+        if not line.text or self._word(line.text):
+            self.screen.flush(printable(line.text.strip()), waiting)
+        else:
+            self.screen.flush(below=[*waiting, line.row(self.screen)])
 
 
-def _show(screen: Screen, question: Question) -> None:
-    screen.gap()
-    screen.say(_visible(question.title), BOLD)
-    text = _EMPTY_LINES.sub(_counted_lines, question.detail.removesuffix("\n"))
-    rows = 0
-    for line in text.split("\n") if text else ():
-        style = {"diff": diff_style(line), "shell": CYAN, "text": ""}[question.syntax]
-        shown = _visible(line.removesuffix("\r") if question.syntax == "diff" else line)
-        screen.line(screen.paint("│ ", DIM) + screen.paint(shown, style))
-        rows += 1 + (width_of(shown.expandtabs()) + 1) // screen.width
-    if rows > screen.height - 3:
-        screen.say(f"{_visible(question.title)} It takes {rows:,} rows: scroll up for all.", BOLD)
-
-
-def _counted_lines(run: re.Match[str]) -> str:
-    count = run[0].count("\n") - 1
-    return f"\n⟨{plural(count, 'empty line')}⟩\n"
-
-
-def _visible(line: str) -> str:
-    """Stricter than `printable`: padding is counted, and whatever draws nothing is spelt out."""
-    line = _PADDING.sub(lambda run: f" ⟨{len(run[0]):,} spaces⟩ ", line)
-    return "".join(
-        c if c == "\t" or (c.isprintable() and c not in _BLANK) else ascii(c)[1:-1] for c in line
-    )
-
-
-def _await_pause(screen: Screen, keyboard: Keyboard) -> None:
-    screen.flush(screen.paint("Pause your typing to answer.", DIM) if keyboard.ahead else "")
-    keyboard.collect()
-    while keyboard.ahead and keyboard.wait(
-        max(keyboard.last_key + _PAUSE_SECONDS - time.monotonic(), 0)
-    ):
-        keyboard.collect()
-
-
-def _read_answer(
-    screen: Screen, keyboard: Keyboard, choices: tuple[_Choice, ...], needs_enter: bool
-) -> _Choice | None:
-    """None if the keys were no answer. They then join the text typed ahead."""
-    keys: list[KeyPress] = []
-    answer = None
-    while True:
-        screen.flush("".join(press.data for press in keys))
-        if not keyboard.wait(_ALONE_SECONDS if keys and not needs_enter else None):
-            return "no" if keyboard.closed else answer
-        for press in (pressed := iter(keyboard.read_keys())):
-            if press.key == Keys.ControlD or (answer and press.key in (Keys.Enter, Keys.ControlJ)):
-                keyboard.ahead += pressed
-                return "no" if press.key == Keys.ControlD else answer
-            if press.key == Keys.Backspace:
-                keys = keys[:-1]
-            elif is_text(press):
-                keys.append(press)
-            answer = _spelt(keys, choices)
-            if keys and not answer:
-                keyboard.ahead += [*keys, *pressed]
-                return None
-
-
-def _spelt(keys: list[KeyPress], choices: tuple[_Choice, ...]) -> _Choice | None:
-    """A paste spells nothing."""
-    word = "".join("?" if isinstance(p.key, Keys) else p.key for p in keys).lower()
-    return next((choice for choice in choices if word and choice.startswith(word)), None)
+def _patience(word: str | None) -> float | None:
+    """How long a letter must stand alone to be an answer, and not the start of a reason."""
+    return None if word is None else _YES_SECONDS if word == "yes" else _PAUSE_SECONDS

@@ -16,8 +16,8 @@ LONGEST_ENTRY = 10_000
 _MOST_ENTRIES, _MOST_FILES, _MOST_BYTES = 1_000, 100, 256 * 1024
 
 
-class Typed(History):
-    """prompt_toolkit loads it once the first prompt is on the screen."""
+class PromptHistory(History):
+    """What Up and Ctrl-R offer. prompt_toolkit loads it once the first prompt is on the screen."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()

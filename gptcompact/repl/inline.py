@@ -7,14 +7,14 @@ from gptcompact.repl.screen import BOLD, CYAN, DIM, GLUE, ITALIC, STRUCK, UNDERL
 _LONGEST_SPAN = 400  # It bounds both the wait for a closing mark and the search for one.
 _LONGEST_WORD = 200
 _INSIDE = rf"[^\s*](?:.{{0,{_LONGEST_SPAN}}}?[^\s\\])??"
-# Stricter than CommonMark, so that 2*3*4, a**b, snake_case and __init__ keep their marks.
+# Stricter than CommonMark, so that 2*3*4, x^*, snake_case and \hat{x}_i keep their marks.
 _MARK = re.compile(
     rf"""
-      \\(?P<escaped>[*_`])
+      \\[*_`]
     | (?<!`)(?P<ticks>`{{1,3}})(?!`)(?P<code>.{{1,{_LONGEST_SPAN}}}?)(?<!`)(?P=ticks)(?!`)
-    | (?<![A-Za-z0-9*/])(?P<stars>\*{{1,3}})(?![./])(?P<starred>{_INSIDE})(?<!\*)(?P=stars)
+    | (?<![A-Za-z0-9*/^{{}})\]])(?P<stars>\*{{1,3}})(?![./])(?P<starred>{_INSIDE})(?<!\*)(?P=stars)
       (?![A-Za-z0-9*])
-    | (?<![\w/])_(?!_)(?P<slanted>{_INSIDE})(?<!_)_(?!\w)
+    | (?<![\w/{{}})\]|'$])_(?![_{{])(?P<slanted>{_INSIDE})(?<!_)_(?!\w)
     | ~~(?P<struck>{_INSIDE})~~
     | (?<![A-Za-z0-9\]])\[(?P<label>[^][]{{1,200}})\]\((?P<url>[^\s()]{{1,200}})\)
     | (?P<open>(?<![A-Za-z0-9*])\*+(?![\s*])|(?<!\w)_(?![\s_])|`+|~~|\[(?![^][]{{0,200}}\][^(]))
@@ -68,7 +68,9 @@ def _span(screen: Screen, mark: re.Match[str], styles: tuple[str, ...]) -> str:
     if url := mark["url"]:
         label = styled(screen, mark["label"], *styles, UNDERLINE)
         return label if url == mark["label"] else f"{label} {screen.paint(f'({url})', DIM)}"
-    return screen.paint(mark["escaped"], *styles)
+    return screen.paint(
+        mark[0], *styles
+    )  # A backslash stays, as it may be a path's or a formula's.
 
 
 def _words(screen: Screen, text: str, styles: tuple[str, ...]) -> str:

@@ -11,9 +11,9 @@ import tty
 from codecs import getincrementaldecoder
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
-from prompt_toolkit.input.typeahead import get_typeahead, store_typeahead
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyPress
 from prompt_toolkit.keys import Keys
@@ -21,7 +21,11 @@ from prompt_toolkit.keys import Keys
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _BURST_SECONDS = 0.03  # Nobody types this fast.
 _PASTE_SECONDS = 0.15  # A slow link may break a paste up.
-_MOST_TYPED = 200
+_ESCAPE_SECONDS = 0.05  # The rest of a key's code follows its Escape within this time.
+_MOST_TYPED = 200  # A longer burst is a paste.
+# A key with Shift, Alt or Ctrl, in the two forms that terminals report it in.
+_MODIFIED_KEY = re.compile(r"\x1b\[(?:(\d{1,6})(?:;\d+)?u|27;\d+;(\d{1,6})~)")
+_PLAIN_KEYS = {13: "\x1b\r", 27: "\x1b", 32: " ", 127: "\x7f"}  # Enter becomes Alt-Enter.
 _INNER_BREAK = re.compile("(?<!\x1b)[\r\n][\t -~\x80-\U0010ffff]")
 
 
@@ -37,6 +41,11 @@ def bracketed(burst: str) -> str:
     return (_PASTE_START + line + _PASTE_END if len(line) > _MOST_TYPED else line) + enter
 
 
+def _in_plain_codes(burst: str) -> str:
+    """prompt_toolkit would type the code of Shift-Enter and its like."""
+    return _MODIFIED_KEY.sub(lambda key: _PLAIN_KEYS.get(int(key[1] or key[2]), ""), burst)
+
+
 def is_text(press: KeyPress) -> bool:
     return press.key == Keys.BracketedPaste or not isinstance(press.key, Keys)
 
@@ -47,14 +56,15 @@ class Keyboard(Vt100Input):
         super().__init__(Path("/dev/tty").open() if piped else sys.stdin)  # noqa: SIM115
         self._decoder = getincrementaldecoder(self.stdin.encoding)("replace")
         self._pasting = False  # Between the marks of a bracketed paste.
-        self.ahead: list[KeyPress] = []  # Typed while no prompt was open.
-        self.last_key = 0.0
+        self._ends_in_escape = False
+        self.last_key = 0.0  # When it came.
 
     def read_keys(self) -> list[KeyPress]:
         burst = self._read_burst()
-        self.vt100_parser.feed(burst if self._pasting else bracketed(burst))
+        self.vt100_parser.feed(burst if self._pasting else bracketed(_in_plain_codes(burst)))
         start, end = burst.rfind(_PASTE_START), burst.rfind(_PASTE_END)
         self._pasting = self._pasting if start == end else start > end
+        self._ends_in_escape = burst.endswith("\x1b") and not self._pasting
         keys, self._buffer = self._buffer, []
         return keys
 
@@ -62,45 +72,15 @@ class Keyboard(Vt100Input):
         """Whether keys came in that time."""
         return not self.closed and bool(select.select([self], [], [], seconds)[0])
 
-    def collect(self) -> None:
-        if self.wait(0):
-            self.ahead += self.read_keys()
-
-    @property
-    def draft(self) -> str:
-        """Roughly, the unfinished line among the keys typed ahead."""
-        text = ""
-        for press in self.ahead[-_MOST_TYPED:]:
-            if press.key == Keys.Backspace:
-                text = text[:-1]
-            elif press.key in (Keys.Enter, Keys.ControlU):
-                text = ""
-            elif is_text(press):
-                text += press.data[-_MOST_TYPED:]
-        return text
-
-    @property
-    def queued(self) -> int:
-        """How many lines were finished ahead."""
-        return sum(press.key == Keys.Enter for press in self.ahead)
-
-    def disarm(self) -> None:
-        """Lines typed ahead will wait at the prompt instead of being sent."""
-        self.collect()
-        while self.ahead and self.ahead[-1].key == Keys.Enter:
-            self.ahead.pop()
-        line_feed = KeyPress(Keys.ControlJ, "\n")
-        self.ahead = [line_feed if press.key == Keys.Enter else press for press in self.ahead]
-
-    @contextmanager
-    def lent(self) -> Iterator[None]:
-        """To a prompt, which starts with the keys typed ahead and hands back those it left."""
-        store_typeahead(self, self.ahead)
-        self.ahead = []
-        try:
-            yield
-        finally:
-            self.ahead = get_typeahead(self)
+    def poll(self) -> tuple[list[KeyPress], bool]:
+        """The keys that are waiting, and whether Esc came after them."""
+        keys: list[KeyPress] = []
+        while self.wait(0):
+            keys += self.read_keys()
+            if self._ends_in_escape and not self.wait(_ESCAPE_SECONDS):
+                self.flush_keys()  # The parser holds the Escape, as the start of a longer code.
+                return list(takewhile(lambda press: press.key != Keys.Escape, keys)), True
+        return keys, False
 
     @contextmanager
     def quiet(self) -> Iterator[None]:

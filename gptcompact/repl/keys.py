@@ -15,13 +15,14 @@ from gptcompact.repl.pastes import Pastes
 from gptcompact.text import printable
 
 HELP = (
-    ("Enter", "Send"),
-    ("Alt-Enter", "Add a line; so does Ctrl-J"),
+    ("Enter", "Send; during a turn, at the model's next step"),
+    ("Alt-Enter", "Add a line; so do Shift-Enter and Ctrl-J"),
     ("Tab", "Complete a command, its argument or an @path"),
     ("Up, Ctrl-R", "Go back in the history; search it"),
     ("Right", "Take the suggestion"),
     ("Ctrl-X Ctrl-E", "Write in $VISUAL or $EDITOR"),
-    ("Ctrl-C", "Stop the reply or the tool; clear the line"),
+    ("Esc", "Stop the reply or the tool"),
+    ("Ctrl-C", "The same; at the prompt, clear the line"),
     ("Ctrl-D", "Leave"),
 )
 
@@ -69,11 +70,16 @@ def _complete(event: KeyPressEvent) -> None:
     if buffer.complete_state and len(buffer.complete_state.completions) > 1:
         buffer.complete_next()
         return
-    found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
-    if len(found) == 1:  # At once, so that the keys after the Tab find it done.
-        buffer.apply_completion(found[0])
-    elif found:
+    if not complete_if_sure(buffer):
         buffer.start_completion(insert_common_part=True)
+
+
+def complete_if_sure(buffer: Buffer) -> bool:
+    """Take the only completion at once, so that the keys after the Tab find it done."""
+    found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
+    if len(found) == 1:
+        buffer.apply_completion(found[0])
+    return len(found) == 1
 
 
 def _edit(buffer: Buffer, pastes: Pastes) -> None:

@@ -8,19 +8,22 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
-from gptcompact.commands.dispatch import UserInput, submit
+from gptcompact.commands.dispatch import EXITS, UserInput, submit
 from gptcompact.commands.registry import Commands, Outcome
 from gptcompact.errors import Terminated, explain
 from gptcompact.events import Notice, Output
+from gptcompact.points import BeforeStep
 from gptcompact.repl import keys, views
+from gptcompact.repl.clipboard import copy_last_answer
 from gptcompact.repl.code import find_lexer
 from gptcompact.repl.completion import Completions
-from gptcompact.repl.history import Typed
+from gptcompact.repl.history import PromptHistory
 from gptcompact.repl.prompt import Prompt
 from gptcompact.repl.recap import show_recap
-from gptcompact.repl.screen import DIM
+from gptcompact.repl.screen import DIM, Screen
+from gptcompact.repl.steering import Steering
 from gptcompact.repl.terminal import Terminal
 from gptcompact.repl.toolbar import toolbar_of
 from gptcompact.session import Session
@@ -36,9 +39,10 @@ def run_repl(
     terminal: Terminal, session: Session, commands: Commands, opening: Sequence[UserInput]
 ) -> None:
     os.dup2(terminal.keyboard.fileno(), 0)  # A pipe has been read, and an editor needs the keys.
+    _adapt(commands, terminal.screen)
     with terminal.keyboard.quiet():
         try:
-            _Repl(terminal, session, _with_keys_in_help(commands), opening).run()
+            _Repl(terminal, session, commands, opening).run()
         finally:
             _say_goodbye(terminal, session)
 
@@ -51,15 +55,21 @@ class _Repl:
         self._session = session
         self._commands = commands
         self._opening = deque(opening)
-        self._history = Typed(session)
+        self._history = PromptHistory(session)
         completions = Completions(session, commands)
-        self._prompt = Prompt(terminal.screen, terminal.keyboard, self._history, completions)
+        terminal.typed.draft.buffer.completer = completions
+        self._prompt = Prompt(
+            terminal.screen, terminal.keyboard, terminal.typed, self._history, completions
+        )
+        session.hooks.add_first(
+            "steering", BeforeStep, Steering(terminal, self._history).before_step
+        )
         self._warm = cache(threading.Thread(target=_warm, args=(session,), daemon=True).start)
 
     def run(self) -> None:
         if not self._opening:
             self._terminal.screen.say(_GREETING, DIM)
-        self._terminal.opened = True
+        self._terminal.recap_due = True
         while True:
             try:
                 if not self._carry_out(self._next_entry()):
@@ -73,37 +83,47 @@ class _Repl:
 
     def _next_entry(self) -> UserInput:
         terminal, session = self._terminal, self._session
-        if terminal.opened:
-            terminal.opened = False
+        if terminal.recap_due:
+            terminal.recap_due = False
             show_recap(terminal.screen, session.conversation)
         if self._opening:
             entry = self._opening.popleft()
             views.show_entry(terminal.screen, views.brief(entry.text, 4 * terminal.screen.width))
             return entry
-        return self._prompt.read(toolbar_of(session), self._warm)
+        if terminal.typed.queue:
+            line = terminal.typed.queue.popleft()
+            self._history.append_string(line)
+            views.show_entry(terminal.screen, line)
+        else:
+            line = self._prompt.read(toolbar_of(session), self._warm)
+        return terminal.typed.pastes.as_input(line)
 
     def _carry_out(self, entry: UserInput) -> bool:
-        before = self._place()
+        """False means that the user asked to leave."""
+        before = self._newest_id()
         try:
             with self._terminal.working(), _pastes_marked(self._terminal):
                 return submit(self._session, self._commands, entry)
         except Terminated:
             raise
         except KeyboardInterrupt:
-            self._terminal.keyboard.disarm()
+            self._terminal.typed.feed(self._terminal.keyboard.poll()[0])
+            self._terminal.typed.hold_back()
             self._report(Notice("Interrupted.", "warning"))
         except Exception as error:  # A plugin's bug must not cost an unsaved conversation.
-            refused = entry.source == "typed" and entry.text[0] != "/" and self._place() == before
+            refused = (
+                entry.source == "typed" and entry.text[0] != "/" and self._newest_id() == before
+            )
             self._report(
                 Notice(f"{explain(error)}{' Up brings your text back.' * refused}", "error")
             )
         finally:
-            if entry.source == "typed" and entry.text.strip() not in ("/exit", "/quit"):
+            if entry.source == "typed" and entry.text.strip() not in EXITS:
                 self._history.save(entry.text)
         return True
 
-    def _place(self) -> str:
-        """The id of the newest message, which changes once a prompt is stored."""
+    def _newest_id(self) -> str:
+        """It changes once a prompt is stored."""
         return self._session.conversation.messages[-1].id
 
     def _report(self, notice: Notice) -> None:
@@ -117,13 +137,14 @@ class _Repl:
 def _pastes_marked(terminal: Terminal) -> Iterator[None]:
     """The prompt sees to this while it is open. A paste during a reply must not send either."""
     try:
-        terminal.screen.set_mode(_MARK_PASTES)
+        terminal.screen.send_codes(_MARK_PASTES)
         yield
     finally:
-        terminal.screen.set_mode(_STOP_MARKING)
+        terminal.screen.send_codes(_STOP_MARKING)
 
 
-def _with_keys_in_help(commands: Commands) -> Commands:
+def _adapt(commands: Commands, screen: Screen) -> None:
+    """Add what needs a terminal. The table is changed in place, as it may grow during the run."""
     plain = commands["/help"]
 
     def run(session: Session, rest: str) -> Outcome:
@@ -131,7 +152,8 @@ def _with_keys_in_help(commands: Commands) -> Commands:
         rows = "\n".join(f"{key:16}{text}" for key, text in keys.HELP)
         return Output(f"{listed.text}\n\n{rows}") if isinstance(listed, Output) else listed
 
-    return commands | {"/help": replace(plain, run=run)}
+    commands["/help"] = replace(plain, run=run)
+    commands["/copy"] = replace(commands["/copy"], run=partial(copy_last_answer, screen))
 
 
 def _warm(session: Session) -> None:
@@ -149,7 +171,7 @@ def _say_goodbye(terminal: Terminal, session: Session) -> None:
     screen, conversation = terminal.screen, session.conversation
     screen.end_line()
     screen.flush()
-    screen.set_mode(_RESTORE)
+    screen.send_codes(_RESTORE)
     if conversation.folder.path:
         name = printable(shlex.quote(conversation.name))
         screen.line(f"{screen.paint('To continue:', DIM)} gptcompact chat --name {name}")

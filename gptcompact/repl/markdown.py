@@ -18,8 +18,9 @@ _START = re.compile(
 )
 _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,} *")
 # What these lines are is not known before they end, or before something else than a mark comes.
-_UNDECIDED = re.compile(rf"[\s\d#>*+_.)`~-]*+|\s*+\|.*|\s*+(?:{_ITEM})?(?:```|~~~).*")
-_UNDECIDED_IN_CODE = re.compile(r"[\s`~]*")
+_UNDECIDED = re.compile(rf"[\s\d#>*+_.)`~$\\[-]*+|\s*+\|.*|\s*+(?:{_ITEM})?(?:```|~~~).*")
+_UNDECIDED_IN_CODE = re.compile(r"[\s`~$\\\]]*")
+_FORMULA_ENDS = {"$$": "$$", "\\[": "\\]"}  # By the line that opens a formula.
 _LANGUAGE = re.compile(r"[\w+#-]*")
 _HEADINGS = {"": (), "#": (BOLD, UNDERLINE)}
 
@@ -40,13 +41,15 @@ class _Prose:
 
 @dataclass(frozen=True)
 class _Fenced:
+    """A block of code or a formula that is open. `marks` will close it."""
+
     marks: str
     indent: int
     code: Code
 
     def is_closed_by(self, line: str) -> bool:
         marks, indent = line.strip(), len(line) - len(line.lstrip())
-        only_marks = marks.startswith(self.marks) and not marks.strip(self.marks[0])
+        only_marks = marks.startswith(self.marks) and not marks.strip(self.marks)
         return only_marks and indent < self.indent + 4
 
     def dedented(self, line: str) -> str:
@@ -117,6 +120,9 @@ class Markdown:
             self._line = self._table = self._table or Table(self._screen, self.style)
         elif whole and (fence := _FENCE.fullmatch(text)):
             self._open(fence)
+        elif whole and (end := _FORMULA_ENDS.get(text.strip())):
+            self._screen.line(text.strip(), DIM)
+            self._fenced = _Fenced(end, len(text) - len(text.lstrip()), Code(self._screen))
         elif whole and _RULE.fullmatch(text):
             self._screen.line("─" * min(self._screen.width - 1, 40), DIM)
         else:

@@ -2,6 +2,7 @@
 
 import re
 
+from gptcompact.commands.dispatch import UserInput
 from gptcompact.repl.history import LONGEST_ENTRY
 from gptcompact.text import plural
 
@@ -9,17 +10,24 @@ _LABEL = re.compile(r"\[paste \d+: [\d,]+ lines?, [\d,]+ characters\]")
 
 
 class Pastes:
+    """The pastes of this run."""
+
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
         self._with_mentions: list[str] = []
 
     def pasted(self, text: str) -> str:
+        """Note a paste. Returns what stands for it in the prompt."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if "@" in text and "\n" in text.strip():
             self._with_mentions.append(text)
         return self.folded(text)
 
-    def typed_part(self, text: str) -> str:
+    def as_input(self, line: str) -> UserInput:
+        text = self.unfolded(line)
+        return UserInput(text, typed=self._typed_part(text))
+
+    def _typed_part(self, text: str) -> str:
         """Without pastes of several lines, nor the lines that are left of one after an edit."""
         for paste in self._with_mentions:
             text = text.replace(paste, "\n")

@@ -12,6 +12,7 @@ from prompt_toolkit.data_structures import Size
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import History
+from prompt_toolkit.input.typeahead import get_typeahead
 from prompt_toolkit.key_binding import merge_key_bindings
 from prompt_toolkit.key_binding.bindings.auto_suggest import load_auto_suggest_bindings
 from prompt_toolkit.layout import (
@@ -29,13 +30,12 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
 
-from gptcompact.commands.dispatch import UserInput
 from gptcompact.repl.completion import COMMAND_NAME
 from gptcompact.repl.keyboard import Keyboard
 from gptcompact.repl.keys import key_bindings
-from gptcompact.repl.pastes import Pastes
 from gptcompact.repl.screen import Screen
 from gptcompact.repl.toolbar import Toolbar
+from gptcompact.repl.typeahead import TypeAhead
 from gptcompact.repl.views import PROMPT, show_entry
 from gptcompact.text import printable
 
@@ -53,11 +53,16 @@ _STYLES = {
 
 class Prompt:
     def __init__(
-        self, screen: Screen, keyboard: Keyboard, history: History, completer: Completer
+        self,
+        screen: Screen,
+        keyboard: Keyboard,
+        typed: TypeAhead,
+        history: History,
+        completer: Completer,
     ) -> None:
         self._screen = screen
         self._keyboard = keyboard
-        self._pastes = Pastes()
+        self._typed = typed
         self._toolbar = Toolbar("", "", ())
         self._echoed = ""
         self._buffer: Buffer = Buffer(
@@ -72,7 +77,7 @@ class Prompt:
             Style.from_dict(_STYLES),
             include_default_pygments_style=False,
             key_bindings=merge_key_bindings(
-                [load_auto_suggest_bindings(), key_bindings(self._pastes)]
+                [load_auto_suggest_bindings(), key_bindings(typed.pastes)]
             ),
             color_depth=ColorDepth.ANSI_COLORS_ONLY if screen.coloured else ColorDepth.MONOCHROME,
             erase_when_done=True,
@@ -82,27 +87,29 @@ class Prompt:
         )
         self._app.renderer.style = Style.from_dict(_STYLES)  # Not the default's grey backgrounds.
 
-    def read(self, toolbar: Toolbar, once_up: Callable[[], None]) -> UserInput:
-        """Raises EOFError for Ctrl-D."""
+    def read(self, toolbar: Toolbar, once_up: Callable[[], None]) -> str:
+        """Go on with the text typed ahead. Raises EOFError for Ctrl-D."""
         self._toolbar, self._echoed = toolbar, ""
-        self._buffer.reset()
+        self._buffer.reset(self._typed.draft.buffer.document)
+        self._typed.draft.take()
         self._screen.gap()
         if self._screen.dumb:
             self._screen.line(f"[{toolbar.fitted(self._screen.width - 2)}]")
             self._screen.write(PROMPT)
+            self._echo(self._buffer)
         self._screen.flush()
         # Not the default selector: macOS's cannot watch /dev/tty.
         runner = asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(SelectSelector()))
-        with self._keyboard.lent(), runner:
+        with runner:
             runner.get_loop().call_later(0.05, once_up)
             text = runner.run(self._app.run_async())
+        self._typed.feed(get_typeahead(self._keyboard))  # The keys that came after Enter.
         self._screen.measure()
         if not self._screen.dumb:
             show_entry(self._screen, text)
         self._screen.end_line()
         self._screen.flush()
-        text = self._pastes.unfolded(text)
-        return UserInput(text, typed=self._pastes.typed_part(text))
+        return text
 
     def _is_naming_command(self) -> bool:
         return bool(COMMAND_NAME.fullmatch(self._buffer.text)) and not self._screen.dumb

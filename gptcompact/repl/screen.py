@@ -1,10 +1,12 @@
-"""The terminal's output. It only grows, except for a short tail that the next write replaces.
+"""The terminal's output. It only grows, except for what the next write replaces: a short tail in
+the cursor's row, and a few rows below it.
 
 Nothing above the cursor's row is ever redrawn, so scrollback, resizing and slow links just work.
 """
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
@@ -12,7 +14,7 @@ import wcwidth
 
 from gptcompact.text import columns
 
-BOLD, DIM, ITALIC, UNDERLINE, STRUCK = "1", "2", "3", "4", "9"
+BOLD, DIM, ITALIC, UNDERLINE, REVERSE, STRUCK = "1", "2", "3", "4", "7", "9"
 # From the terminal's own palette and with no background, so they suit light and dark themes.
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = COLOURS = "31", "32", "33", "34", "35", "36"
 GLUE = "\0"  # A space at which no row breaks. Printable text holds none of its own.
@@ -32,6 +34,14 @@ def clipped(text: str, room: int) -> str:
     return text if width_of(text) <= room else wcwidth.clip(text, 0, max(room - 1, 0)) + "…"
 
 
+def _under_cursor(rows: Sequence[str]) -> str:
+    """Make room first, as scrolling would spoil the saved place. Then draw, and go back."""
+    if not rows:
+        return ""
+    room = "\x1bD" * len(rows) + f"\x1b[{len(rows)}A"
+    return room + "\x1b7" + "".join(f"\r\n{row}" for row in rows) + "\x1b8"
+
+
 class Screen:
     """Whatever it is given must be printable already."""
 
@@ -43,7 +53,8 @@ class Screen:
         self._after_gap = True
         self._unsent: list[str] = []
         self._tail = ""
-        self._way_back = ""
+        self._way_back = ""  # Moves the cursor to the start of the tail.
+        self._below: Sequence[str] = ()
         self.width, self.height = 80, 24
         self.measure()
 
@@ -95,17 +106,22 @@ class Screen:
         if not self._after_gap:
             self.write("\n")
 
-    def flush(self, tail: str = "") -> None:
-        """Send what was written, then as much of `tail` as fits in the row."""
-        tail = self._fitted(tail)
+    def flush(self, tail: str = "", below: Sequence[str] = ()) -> None:
+        """Send what was written, as much of `tail` as fits in the row, and rows under that."""
+        tail, below = self._fitted(tail), self._fitted_below(below)
+        moved = bool(self._unsent) or below != self._below
         text = "".join(self._unsent) + tail
         self._unsent.clear()
         grows = text.startswith(self._tail)
-        self._send(text[len(self._tail) :] if grows else f"{self._way_back}\x1b[K{text}")
+        text = text[len(self._tail) :] if grows else f"{self._way_back}\x1b[K{text}"
+        if moved:
+            text = ("\x1b[J" if self._below else "") + text + _under_cursor(below)
+        self._send(text)
+        self._below = below
         self._tail = tail
         self._way_back = f"\x1b[{width_of(tail)}D" if self.column else "\r"
 
-    def set_mode(self, codes: str) -> None:
+    def send_codes(self, codes: str) -> None:
         if not self.dumb:
             self._send(codes)
 
@@ -114,6 +130,12 @@ class Screen:
             with suppress(OSError):  # The terminal has hung up, which the keyboard will report.
                 self.stream.write(text)
                 self.stream.flush()
+
+    def _fitted_below(self, rows: Sequence[str]) -> Sequence[str]:
+        # At the very end of a row, a cursor that is moved forgets that it has to wrap.
+        if self.dumb or (self.column and not self.column % self.width):
+            return ()
+        return tuple(rows[max(len(rows) - self.height // 2, 0) :])
 
     def _fitted(self, tail: str) -> str:
         room = self.width - self.column - 1

@@ -24,15 +24,24 @@ _BAR_RUN = re.compile(f"([{''.join(_BAR_STYLES)}])\\1*")
 
 
 def brief(text: str, room: int) -> str:
+    """The start of the text, printable and in at most `room` columns."""
     return clipped(printable(one_line(text, max(room, 1))), room)
+
+
+def on_one_row(text: str) -> str:
+    return printable(text).replace("\n", "↵").replace("\t", " ")
+
+
+def lead(screen: Screen) -> str:
+    return screen.paint(PROMPT, BOLD, CYAN)
 
 
 def show_entry(screen: Screen, text: str) -> None:
     screen.gap()
-    lead = screen.paint(PROMPT, BOLD, CYAN)
+    margin = lead(screen)
     for line in printable(text).strip("\n").split("\n"):
-        screen.line(lead + screen.paint(line, BOLD))
-        lead = " " * len(PROMPT)
+        screen.line(margin + screen.paint(line, BOLD))
+        margin = " " * len(PROMPT)
 
 
 def show_call(screen: Screen, end: ToolEnd, label: str) -> None:
