@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import IO
 
-from gptcompact.errors import Failure, LimitReached
-from gptcompact.text import decode, is_binary
+from gptcompact.errors import LimitReached
 
 MOST_INPUT_BYTES = 64 * 1024 * 1024
 
@@ -17,13 +16,6 @@ def read_limited(file: IO[bytes], name: str, most: int) -> bytes:
             f"{name} is larger than the limit of {most >> 20} MB. Filter or split it."
         )
     return data
-
-
-def read_text(file: IO[bytes], name: str) -> str:
-    data = read_limited(file, name, MOST_INPUT_BYTES)
-    if is_binary(data):
-        raise Failure(f"{name} is binary, not text. Convert it to UTF-8 text first.")
-    return decode(data)
 
 
 def replace_file(path: Path, data: bytes) -> None:

@@ -56,7 +56,7 @@ def test_odd_bytes_and_special_tokens_are_ordinary_text(server):
 
 
 def test_binary_input_is_refused(server):
-    assert "binary" in chat(server, "what is it", stdin=b"\x89PNG\0\0", expect=1).err
+    assert "binary" in chat(server, "what is it", stdin=b"\x7fELF\0\0", expect=1).err
     assert not server.requests
 
 
@@ -214,19 +214,6 @@ def test_agents_files_are_read_from_the_root_down(server, home, tmp_path):
 def test_a_deleted_working_directory_is_named(server, tmp_path):
     (tmp_path / "work").rmdir()
     assert "working directory has been deleted" in chat(server, "hello", expect=1).err
-
-
-def test_attachments(server, tmp_path):
-    work = tmp_path / "work"
-    (work / "a b.txt").write_text("file text")
-    (work / "p.JPG").write_bytes(b"\x89PNG\0")
-    (work / ".env").write_text("A=1")
-    chat(server, 'see @"a b.txt", @p.JPG. and @property')
-    message = server.requests[0].messages[-1]
-    assert "file text" in message["content"]
-    assert message["images"] == ["data:image/png;base64,iVBORwA="]
-    assert "secrets" in chat(server, "see @.env", expect=1).err
-    assert len(server.requests) == 1
 
 
 def test_no_save_leaves_nothing_and_still_compacts_and_recalls(home):

@@ -1,55 +1,98 @@
 """`@path` and `!command`: the user's own ways to put material into the context."""
 
-import re
-from base64 import b64encode
 from collections.abc import Iterator
-from os.path import isdir, isfile
 from pathlib import Path
 
-from gptcompact.errors import Failure, UsageFailure
+from gptcompact.commands.mentions import Mention, mentions
+from gptcompact.documents import WEB_PAGE, read_document
+from gptcompact.errors import Failure, LimitReached, UsageFailure, explain
 from gptcompact.events import Notice, Output, Progress, Question, Refusal
-from gptcompact.files import read_text
-from gptcompact.messages import Message
+from gptcompact.files import MOST_INPUT_BYTES, read_limited
+from gptcompact.images import image_url
+from gptcompact.messages import Facts, Message
 from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
+from gptcompact.session.seen import digest_of
 from gptcompact.tools.files import listing
-from gptcompact.tools.registry import Interrupted
+from gptcompact.tools.registry import Interrupted, Result
 from gptcompact.tools.runner import add_output
 from gptcompact.tools.shell import run_command
 
-MOST_IMAGE_BYTES = 10 * 1024 * 1024
 _RAN = "[The user ran `"
-_MENTION = re.compile(r'(?<![^\s("])@(?:"([^"\n]+)"|((?:\\ |\S)+))')
-_PATH_LIKE = re.compile(r"[~.]{0,2}/\S+|[\w/-]+\.[a-z]{1,4}")
-# By content, since providers refuse a picture whose stated type is wrong.
-_IMAGE = re.compile(
-    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF.{4}WEBP)", re.DOTALL
-)
 
 
 def attachments(session: Session, text: str, typed: str) -> Iterator[Message]:
-    """An `@word` that names no file is ordinary text, such as a decorator or a handle."""
-    own = dict.fromkeys(_mentions(typed))
-    pasted = (m for m in _mentions(text) if m not in own and isfile(session.path(m)))  # noqa: PTH113
-    if word := next(pasted, None):
-        session.emit(Notice(f"@{word} was pasted, so it is sent as text. Type it to attach it."))
-    for name in dict.fromkeys(filter(None, (_existing(session, m) for m in own))):
-        path = session.path(name)
-        question = Question("Send this file, which seems to hold secrets?", str(path))
-        if holds_secrets(path) and isinstance(session.ask(question), Refusal):
-            raise Failure(f"{name} seems to hold secrets, so nothing was sent. --yes allows it.")
-        yield _attachment(name, path)
+    """The files that `typed` names. The rest of `text` was pasted, and may be anyone's words."""
+    named = list(dict.fromkeys(mentions(typed, session.cwd)))
+    if text != typed:
+        _tell_of_pasted(session, text, named)
+    wanted: dict[tuple[Path, bool], Mention] = {}
+    for mention in named:
+        if mention.kind == "missing":
+            _warn(session, f"There is no file {mention.name}, so @{mention.name} is sent as text.")
+        else:
+            wanted.setdefault((session.path(mention.name), mention.source), mention)
+    if sum(path.stat().st_size for path, _ in wanted) > MOST_INPUT_BYTES:
+        raise LimitReached(
+            f"The attachments are larger than the limit of {MOST_INPUT_BYTES >> 20} MB. "
+            "Filter or split them."
+        )
+    for (path, _), mention in wanted.items():
+        try:
+            yield _attachment(session, mention, path)
+        except (Failure, OSError) as error:
+            if mention.kind != "match":
+                raise
+            _warn(session, f"Not attached: {explain(error)}")
+
+
+def _tell_of_pasted(session: Session, text: str, named: list[Mention]) -> None:
+    found = mentions(text, session.cwd, globs=False)
+    if pasted := next((m.name for m in found if m.kind == "path" and m not in named), None):
+        session.emit(Notice(f"@{pasted} was pasted, so it is sent as text. Type it to attach it."))
+
+
+def _warn(session: Session, text: str) -> None:
+    session.emit(Notice(text, "warning"))
+
+
+def _attachment(session: Session, mention: Mention, path: Path) -> Message:
+    name = mention.name
+    if holds_secrets(path):
+        _approve_secrets(session, name, path)
+    if path.is_dir():
         session.emit(Notice(f"Attached {name}."))
+        return Message("user", f"[Folder {name}:]\n{listing(path)}", kind="material")
+    with path.open("rb") as file:
+        data = read_limited(file, name, MOST_INPUT_BYTES)
+    if url := image_url(data, name):
+        text, images, remark, whole = f"[Image {name}]", [url], "", False
+    else:
+        document = read_document(data, name, source=mention.source)
+        text, images = f"[File {name}{document.remark}:]\n{document.text}", []
+        remark, whole = document.remark, not document.converted_from
+        if document.converted_from == WEB_PAGE:
+            remark += f". For its HTML, write @{name}:source"
+    session.emit(Notice(f"Attached {name}{remark}."))
+    facts = Facts("read", path=str(path.resolve()), digest=digest_of(data), whole=whole)
+    return Message("user", text, kind="material", images=tuple(images), facts=facts)
 
 
-def _mentions(text: str) -> Iterator[str]:
-    return (found[1] or found[2].replace("\\ ", " ") for found in _MENTION.finditer(text))
+def _approve_secrets(session: Session, name: str, path: Path) -> None:
+    question = Question("Send this file, which seems to hold secrets?", str(path))
+    if isinstance(session.ask(question), Refusal):
+        raise Failure(f"{name} seems to hold secrets, so it was not sent. --yes allows it.")
 
 
 def command_of(message: Message) -> str:
-    """The start of the `!command` whose output this is, if it is one."""
-    is_output = message.kind == "material" and message.content.startswith(_RAN)
+    """The `!command` whose output this is, if it is one."""
+    if message.kind != "material":
+        return ""
+    if message.facts:
+        return message.facts.command
+    # A log of format 1 has no facts.
+    is_output = message.content.startswith(_RAN)
     return message.content.removeprefix(_RAN).partition("`:]")[0] if is_output else ""
 
 
@@ -58,37 +101,17 @@ def run_into_context(session: Session, command: str) -> Output:
         raise UsageFailure("Usage: !command")
     session.emit(Progress(f"Running {command}"))
     try:
-        output = run_command(session, command).text
+        result = run_command(session, command)
     except Interrupted as interrupt:
-        session.emit(_keep(session, command, f"{interrupt.output}\n[interrupted]"))
+        facts = Facts("run", session.keys.redact(command))
+        stopped = Result(f"{interrupt.output}\n[interrupted]", facts=facts)
+        session.emit(_keep(session, command, stopped))
         raise interrupt.cause from None
-    return _keep(session, command, output)
+    return _keep(session, command, result)
 
 
-def _keep(session: Session, command: str, output: str) -> Output:
-    message = Message("user", f"{_RAN}{command}`:]\n{output}", kind="material")
+def _keep(session: Session, command: str, result: Result) -> Output:
+    text = f"{_RAN}{command}`:]\n{result.text}"
+    message = Message("user", text, kind="material", facts=result.facts)
     stored = add_output(session, message, output_room(session))
     return Output(stored.content.partition("\n")[2].rstrip() or "(no output)")
-
-
-def _existing(session: Session, word: str) -> str | None:
-    bare = re.sub(r"(:\d+(-\d+)?){1,2}$", "", word.rstrip(".,;:!?)'\""))
-    for name in (word, bare):
-        path = session.path(name)
-        if name and (isfile(path) or (isdir(path) and "/" in name)):  # noqa: PTH112, PTH113
-            return name
-    if _PATH_LIKE.fullmatch(bare):
-        session.emit(Notice(f"There is no file {bare}, so @{bare} is sent as text.", "warning"))
-    return None
-
-
-def _attachment(name: str, path: Path) -> Message:
-    if path.is_dir():
-        return Message("user", f"[Folder {name}:]\n{listing(path)}", kind="material")
-    with path.open("rb") as file:
-        if not (image := _IMAGE.match(file.peek())):
-            return Message("user", f"[File {name}:]\n{read_text(file, name)}", kind="material")
-        if path.stat().st_size > MOST_IMAGE_BYTES:
-            raise Failure(f"{name} is larger than {MOST_IMAGE_BYTES >> 20} MB. Scale it down.")
-        url = f"data:image/{image.lastgroup};base64,{b64encode(file.read()).decode()}"
-    return Message("user", f"[Image {name}]", kind="material", images=(url,))
