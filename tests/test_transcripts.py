@@ -14,7 +14,6 @@ from gptcompact.transcripts import (
     from_openai,
     read_transcript,
     read_transcripts,
-    rows,
     to_markdown,
     to_openai,
 )
@@ -64,10 +63,17 @@ LINES = "\n".join(json.dumps(item, ensure_ascii=False) for item in CHAT)
         "\ufeff\n" + LINES.replace("\n", "\r\n\r\n") + "\r\n",
     ],
 )
-def test_every_spelling_of_a_file_gives_the_same_messages(text):
-    transcript = read_transcript(text.encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_every_spelling_of_a_file_gives_the_same_messages(text, encoding):
+    transcript = read_transcript(text.encode(encoding))
     assert (transcript.format, transcript.warnings) == ("OpenAI", [])
     assert to_openai(transcript.messages) == CHAT
+
+
+def test_bytes_that_are_not_utf8_are_a_warning():
+    transcript = read_transcript(b'[{"role": "user", "content": "f\xfcr", "score": NaN}]')
+    assert transcript.messages[0].content == "f\ufffdr"
+    assert "not UTF-8" in transcript.warnings[0]
 
 
 def test_a_cut_last_line_is_a_warning():
@@ -81,13 +87,12 @@ def test_a_cut_last_line_is_a_warning():
     [
         (b"", "empty"),
         (b"[]", "no messages"),
-        (b"PK\x03\x04\0\0", "archive"),
-        (LINES.encode("utf-16"), "UTF-8"),
-        (b"hello", "not valid JSON at line 1"),
+        (b"# aider chat started at 2026-01-02\n\n#### hi", "known format.*Codex"),
+        (b"[12:00] a log", "known format"),
         (json.dumps(CHAT, indent=1).encode()[:-30], "not valid JSON"),
         (LINES.replace('"b"}', '"b"').encode(), "line 4"),
         (b'{"name": "a package"}', "known format"),
-        (b"7", "expected an object"),
+        (b"[{}, 7]", "expected an object"),
         (b"[" * 100_000, "nested"),
         (b"[" * (MAX_DEPTH + 1) + b"]" * (MAX_DEPTH + 1), "nested"),
         (b'{"messages": [{"role": "user", "content": 1}]}', "index 0"),
@@ -97,12 +102,6 @@ def test_a_cut_last_line_is_a_warning():
 def test_bad_files_say_what_is_wrong(data, words):
     with pytest.raises(Failure, match=words):
         read_transcripts(data)
-
-
-def test_a_file_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(rows, "MAX_BYTES", 10)
-    with pytest.raises(Failure, match="larger than"):
-        read_transcripts(LINES.encode())
 
 
 def test_one_conversation_a_line_is_many():

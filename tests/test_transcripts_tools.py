@@ -10,18 +10,7 @@ from hypothesis import strategies as st
 from gptcompact.errors import Failure
 from gptcompact.messages import steps
 from gptcompact.transcripts import read_transcript, read_transcripts, to_markdown, to_openai
-
-
-def jsonl(rows):
-    return "\n".join(map(json.dumps, rows)).encode()
-
-
-def outline(data):
-    """Who spoke, what they said, and which tools they called."""
-    return [
-        (m.role if m.kind == "said" else m.kind, m.content, *(call.name for call in m.calls))
-        for m in read_transcript(data).messages
-    ]
+from tests.support.transcripts import CLAUDE_AI, PI, jsonl, outline
 
 
 def row(uuid, parent, content, reply="", **more):
@@ -247,7 +236,15 @@ def slots(value):
             yield from slots(value[key])
 
 
-SAMPLES = [CLAUDE, CODEX, GPTME, [CHATGPT], to_openai(read_transcript(jsonl(CLAUDE)).messages)]
+SAMPLES = [
+    CLAUDE,
+    CODEX,
+    GPTME,
+    PI,
+    [CHATGPT],
+    [CLAUDE_AI],
+    to_openai(read_transcript(jsonl(CLAUDE)).messages),
+]
 ODD = [
     None,
     True,

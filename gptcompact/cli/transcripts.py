@@ -1,7 +1,7 @@
 """Commands that take or give a whole transcript."""
 
-import os
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 import click
@@ -9,21 +9,10 @@ import click
 from gptcompact.cli.options import model_options, parsed_by, stored_names
 from gptcompact.cli.stored import open_store, say
 from gptcompact.config.checks import token_count
-from gptcompact.errors import UsageFailure
-from gptcompact.text import plural
-
-_file = click.argument("file", type=click.File("rb"), metavar="FILE|-")
-
-
-def _read(file: IO[bytes]) -> bytes:
-    from gptcompact.files import read_limited
-    from gptcompact.transcripts import MAX_BYTES
-
-    return read_limited(file, "The transcript", MAX_BYTES)
 
 
 @click.command()
-@_file
+@click.argument("file", type=click.File("rb"), metavar="FILE|-")
 @click.option(
     "--budget",
     required=True,
@@ -51,11 +40,12 @@ def compact(file: IO[bytes], budget: int, strategy: str, focus: str, **flags: An
     import json
 
     from gptcompact.compaction.standalone import compact_transcript
+    from gptcompact.files import read_limited
     from gptcompact.text import decode
-    from gptcompact.transcripts import read_transcript
+    from gptcompact.transcripts import MAX_BYTES, read_transcript
 
-    data = _read(file)
-    transcript = read_transcript(data)
+    data = read_limited(file, "The transcript", MAX_BYTES)
+    transcript = read_transcript(data, Path(file.name))
     for warning in transcript.warnings:
         say(warning)
 
@@ -78,49 +68,25 @@ def compact(file: IO[bytes], budget: int, strategy: str, focus: str, **flags: An
 
 
 @click.command("import")
-@_file
+@click.argument(
+    "files", nargs=-1, required=True, type=click.Path(allow_dash=True), metavar="FILE..."
+)
 @click.option(
     "--name", metavar="NAME", help="By default it is made from the title or the first prompt."
 )
-def import_(file: IO[bytes], name: str | None) -> None:
-    """Make a conversation from another tool's transcript.
+def import_(files: tuple[str, ...], name: str | None) -> None:
+    """Make conversations from other tools' transcripts.
 
-    Reads OpenAI messages, Claude Code, Codex and gptme transcripts, and ChatGPT exports. Prints
-    the new name.
+    Reads the exports of ChatGPT and Claude.ai as they are downloaded, sessions of Claude Code,
+    Codex, gptme and pi, and OpenAI messages. `-` is standard input. Prints the new names.
+
+    \b
+    Example:
+      gptcompact import ~/Downloads/export.zip
     """
-    import shlex
+    from gptcompact.cli.importing import import_files
 
-    from gptcompact.commands.transfer import imported
-    from gptcompact.config import find_paths, working_directory
-    from gptcompact.config.file import load_settings
-    from gptcompact.log.store import name_from
-    from gptcompact.providers import key_names
-    from gptcompact.search import Index
-    from gptcompact.secrets import Keys
-    from gptcompact.transcripts import read_transcripts
-
-    store, transcripts = open_store(), read_transcripts(_read(file))
-    if name and len(transcripts) > 1:
-        raise UsageFailure(f"The file holds {len(transcripts):,} conversations. Leave out --name.")
-    keys = Keys(key_names(load_settings(find_paths().config_file)))
-    index = Index(store.index_path, say)
-    cwd = str(working_directory()) if len(transcripts) == 1 else ""  # A bulk leaves `-c` alone.
-    for transcript in transcripts:
-        for warning in transcript.warnings:
-            say(warning)
-        messages = list(map(keys.scrub, transcript.messages))
-        opening = next((m.content for m in messages if m.is_prompt), "")
-        source = imported(messages, cwd).folder
-        conversation = store.save(source, name or "", stem=name_from(transcript.title or opening))
-        if transcript.updated and not cwd:
-            os.utime(conversation.log_path, (transcript.updated, transcript.updated))
-        index.update(conversation.name, conversation.folder)
-        conversation.close()
-        click.echo(conversation.name)
-        say(
-            f"Imported {plural(len(transcript.messages), 'message')} from {transcript.format}. "
-            f"Continue with: gptcompact chat --name {shlex.quote(conversation.name)}"
-        )
+    import_files(files, name or "")
 
 
 @click.command()

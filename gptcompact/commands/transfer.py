@@ -8,9 +8,9 @@ from dataclasses import replace
 from gptcompact.errors import Failure
 from gptcompact.events import Notice
 from gptcompact.log import reader
-from gptcompact.log.conversation import Conversation
+from gptcompact.log.conversation import now, publish
 from gptcompact.log.folder import Folder
-from gptcompact.log.records import State
+from gptcompact.log.records import Header, State
 from gptcompact.messages import Message, Todo, steps
 from gptcompact.session import Session
 from gptcompact.session.prompt import instructions_in
@@ -52,7 +52,7 @@ def export(session: Session, rest: str) -> Notice:
     return Notice(f"Exported to {path}.")
 
 
-def imported(messages: Sequence[Message], cwd: str) -> Conversation:
+def write_imported(messages: Sequence[Message], cwd: str, folder: Folder) -> None:
     """Only a log's first message may be a system message, so later ones become notes."""
     leading = next((at for at, m in enumerate(messages) if m.role != "system"), len(messages))
     system = "\n\n".join(message.content for message in messages[:leading])
@@ -66,7 +66,7 @@ def imported(messages: Sequence[Message], cwd: str) -> Conversation:
         pins=tuple(dict.fromkeys(m.content for m in messages if m.kind == "pin")),
         todos=_last_todos(messages),
     )
-    return Conversation.start([Message("system", system), *rest], state, "import")
+    publish(folder, 1, Header("import", now(), state), [Message("system", system), *rest])
 
 
 def _last_todos(messages: Sequence[Message]) -> tuple[Todo, ...]:

@@ -86,6 +86,13 @@ class Store:
 
     def save(self, source: Folder, name: str = "", *, stem: str = "chat") -> Conversation:
         """Copy a conversation's files to a new folder, under `name` or a free name like `stem`."""
+        name, release = self.create(lambda folder: copy_files(source, folder), name, stem)
+        return Conversation(name, self.folder(name), release)
+
+    def create(
+        self, fill: Callable[[Folder], object], name: str, stem: str
+    ) -> tuple[str, Callable[[], None]]:
+        """Make a folder of what `fill` writes. Returns its name, and what releases its lock."""
         from tempfile import mkdtemp
 
         if name and self.exists(name):
@@ -97,12 +104,12 @@ class Store:
             staging = DiskFolder(Path(mkdtemp(prefix=".new-", dir=self.root)))
             try:
                 release = _lock(staging.path, name)
-                copy_files(source, staging)
+                fill(staging)
                 name = self._claim(staging.path, name, stem)
                 sync_names(self.root)
             finally:
                 _delete(staging.path)
-        return Conversation(name, self.folder(name), release)
+        return name, release
 
     def remove(self, name: str) -> None:
         path = self.folder(name).path
@@ -124,9 +131,8 @@ class Store:
             release()
 
     def _claim(self, staging: Path, name: str, stem: str) -> str:
-        taken = set(self.names())
         numbered = (stem if n == 1 else f"{stem[:52]}-{n}" for n in count(1))
-        for candidate in [name] if name else (c for c in numbered if c not in taken):
+        for candidate in [name] if name else (c for c in numbered if not self.exists(c)):
             try:
                 staging.rename(self._path(candidate))
                 return candidate

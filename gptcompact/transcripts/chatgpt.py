@@ -1,7 +1,6 @@
 """One conversation of a ChatGPT data export: a tree of nodes, read back from the current one."""
 
 import re
-import time
 from collections.abc import Iterator
 
 from gptcompact.messages import Message
@@ -22,7 +21,7 @@ def read(conversation: Row) -> list[Message]:
 
 def updated(conversation: Row) -> float | None:
     moment = conversation.get("update_time")
-    return moment if isinstance(moment, int | float) and 0 < moment < time.time() else None
+    return moment if isinstance(moment, int | float) else None
 
 
 def _branch(conversation: Row) -> list[Row]:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from gptcompact.messages import Message
-from gptcompact.transcripts.content import Content, read_content
+from gptcompact.transcripts.content import Content, absent, attached, read_content
 from gptcompact.transcripts.injected import user_messages
 from gptcompact.transcripts.repair import joined
 from gptcompact.transcripts.rows import Row
+from gptcompact.transcripts.tree import path_to
 
 _SPEAKERS = ("user", "assistant")
 _NOT_WORDS = ("[Request interrupted by user", "<bash-input>", "<command-name>", "<command-message>")
@@ -53,14 +54,8 @@ def _live_rows(rows: list[Row]) -> list[Row]:
 
 def _branch(rows: list[Row]) -> list[int]:
     places = {row.text("uuid"): at for at, row in enumerate(rows)}
-    at = max((at for at, row in enumerate(rows) if row.get("type") in _SPEAKERS), default=-1)
-    branch: dict[int, None] = {}
-    while at >= 0:
-        if at in branch:
-            raise rows[at].malformed("its 'parentUuid' links lead in a circle")
-        branch[at] = None
-        at = _parent(rows[at], at, places)
-    return list(reversed(branch))
+    leaf = max((at for at, row in enumerate(rows) if row.get("type") in _SPEAKERS), default=-1)
+    return path_to(rows, leaf, lambda at: _parent(rows[at], at, places))
 
 
 def _parent(row: Row, at: int, places: dict[str, int]) -> int:
@@ -106,11 +101,28 @@ def _read(row: Row) -> list[Message]:
     content = _content(row)
     if row.get("isMeta"):
         return []
+    if row.get("type") == "attachment" and (files := _attached(row.child("attachment"))):
+        return files
     if row.get("type") != "assistant":
         return [*content.results, *map(_as_typed, user_messages(content))]
     said = any(text.strip() for text in content.texts) or content.calls or content.images
     real = row.child("message").get("model") != "<synthetic>"
     return [content.message("assistant"), *content.results] if said and real else []
+
+
+def _attached(attachment: Row) -> list[Message]:
+    """What the user attached with `@`, or selected in an editor."""
+    kind, name = attachment.get("type"), attachment.get("filename") or attachment.get("path")
+    if kind in ("directory", "selected_lines_in_ide"):
+        return [attached(f"{name}", attachment.text("content"))]
+    if kind != "file":
+        return []
+    content = attachment.child("content")
+    file = content.child("file")
+    if content.get("type") == "image":
+        return [attached(f"{name}", "", f"data:{file.text('type')};base64,{file.text('base64')}")]
+    is_text = content.get("type") == "text"
+    return [attached(f"{name}", file.text("content") if is_text else absent(content.text("type")))]
 
 
 def _as_typed(message: Message) -> Message:

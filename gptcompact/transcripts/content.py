@@ -1,4 +1,4 @@
-"""A message's content, in any of the spellings that OpenAI's and Anthropic's APIs have for it."""
+"""A message's content, in any of the spellings that OpenAI, Anthropic and pi have for it."""
 
 import json
 import re
@@ -34,6 +34,9 @@ class Content:
         kind = part.text("type")
         if kind == "tool_use":
             self.calls.append(ToolCall(part.text("id"), part.text("name"), as_text(part, "input")))
+        elif kind == "toolCall":
+            arguments = as_text(part, "arguments")
+            self.calls.append(ToolCall(part.text("id"), part.text("name"), arguments))
         elif kind == "tool_result":
             self.results.append(_result(part))
         elif url := _image_url(part):
@@ -94,6 +97,10 @@ def absent(what: str) -> str:
     return f"[not imported: {what}]"
 
 
+def attached(name: str, text: str, *images: str) -> Message:
+    return Message("user", f"[File {name}:]\n{text}", kind="material", images=images)
+
+
 def _result(part: Row) -> Message:
     return read_result(part, "content", part.text("tool_use_id"), failed=bool(part.get("is_error")))
 
@@ -103,9 +110,10 @@ def _image_url(part: Row) -> str:
         return part.text("image_url")
     if part.get("type") != "image":
         return part.child("image_url").text("url")
-    source = part.child("source")
+    source = part.child("source") if "source" in part.data else part
     if data := source.text("data"):
-        return f"data:{source.text('media_type') or 'image/png'};base64,{data}"
+        media_type = source.text("media_type") or source.text("mimeType") or "image/png"
+        return f"data:{media_type};base64,{data}"
     return source.text("url")
 
 

@@ -1,16 +1,29 @@
 """Recognise which tool wrote a file, and hand it to that tool's reader."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
 
 from gptcompact.errors import Failure
 from gptcompact.messages import Message
 from gptcompact.text import one_line, printable
-from gptcompact.transcripts import chatgpt, claude_code, codex, gptme, openai_messages
+from gptcompact.transcripts import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    gptme,
+    openai_messages,
+    pi,
+)
+from gptcompact.transcripts.codex_forks import with_inherited
+from gptcompact.transcripts.parsing import UNKNOWN_FORMAT, Rows
 from gptcompact.transcripts.repair import well_formed
-from gptcompact.transcripts.rows import Row, numbered, read_rows
+from gptcompact.transcripts.rows import Row, numbered
 
 _TITLE_WIDTH = 200
+_CONVERSATION_KEYS = frozenset({"mapping", "chat_messages", "messages"})
 
 
 @dataclass(frozen=True)
@@ -22,23 +35,28 @@ class Transcript:
     updated: float | None = None  # In seconds since 1970, where the file says.
 
 
-def read_transcripts(data: bytes) -> list[Transcript]:
+def read_transcripts(
+    data: bytes, path: Path | None = None, progress: Callable[[float], None] = lambda share: None
+) -> list[Transcript]:
     """Every conversation in a file, and at least one. Warnings about the file go with the first."""
-    rows, warnings = read_rows(data)
-    if any(map(_is_conversation, rows[:1])):
-        found, skipped = _read_conversations(rows)
+    source = Rows(data, progress)
+    rows = iter(source)
+    first = list(islice(rows, 1))
+    if any(map(_is_conversation, first)):
+        found, skipped = _read_conversations(chain(first, rows))
     else:
-        found, skipped = [_read_dialogue(rows)], []
+        found, skipped = [_read_dialogue([*first, *rows], path)], []
     found = [transcript for transcript in found if transcript.messages]
     if not found:
         raise Failure(
             skipped[0] if skipped else "The transcript holds no messages. Check the file."
         )
-    return [replace(found[0], warnings=warnings + skipped), *found[1:]]
+    warnings = source.warnings + skipped + found[0].warnings
+    return [replace(found[0], warnings=warnings), *found[1:]]
 
 
-def read_transcript(data: bytes) -> Transcript:
-    first, *others = read_transcripts(data)
+def read_transcript(data: bytes, path: Path | None = None) -> Transcript:
+    first, *others = read_transcripts(data, path)
     if others:
         raise Failure(
             f"The file holds {len(others) + 1:,} conversations, and one is needed. "
@@ -48,18 +66,16 @@ def read_transcript(data: bytes) -> Transcript:
 
 
 def _is_conversation(row: Row) -> bool:
-    return "role" not in row.data and ("mapping" in row.data or "messages" in row.data)
+    return "role" not in row.data and not _CONVERSATION_KEYS.isdisjoint(row.data)
 
 
-def _read_conversations(rows: Sequence[Row]) -> tuple[list[Transcript], list[str]]:
+def _read_conversations(rows: Iterable[Row]) -> tuple[list[Transcript], list[str]]:
     """One damaged conversation does not hold up the rest of an export."""
     found, skipped = [], []
     for row in rows:
         try:
             found.append(_read_conversation(row))
         except Failure as error:
-            if len(rows) == 1:
-                raise
             skipped.append(f"The conversation at {row.where} was left out. {error}")
     return found, skipped
 
@@ -68,24 +84,27 @@ def _read_conversation(row: Row) -> Transcript:
     if "mapping" in row.data:
         transcript = _transcript("ChatGPT", chatgpt.read(row), row.text("title"))
         return replace(transcript, updated=chatgpt.updated(row))
+    if "chat_messages" in row.data:
+        transcript = _transcript("Claude.ai", claude_ai.read(row), row.text("name"))
+        return replace(transcript, updated=claude_ai.updated(row))
     if "messages" not in row.data:
-        raise row.malformed("it has neither 'messages' nor a 'mapping'")
+        raise row.malformed("it has no 'messages', 'chat_messages' or 'mapping'")
     items = numbered(row.values("messages"))
     return _transcript("OpenAI", openai_messages.read(items), row.text("title"))
 
 
-def _read_dialogue(rows: list[Row]) -> Transcript:
+def _read_dialogue(rows: list[Row], path: Path | None) -> Transcript:
+    if pi.recognises(rows):
+        return _transcript("pi", pi.read(rows), pi.title(rows))
     if claude_code.recognises(rows):
         return _transcript("Claude Code", claude_code.read(rows), claude_code.title(rows))
     if codex.recognises(rows):
-        return _transcript("Codex", _without_system(codex.read(rows)))
+        rows, warnings = with_inherited(rows, path)
+        return replace(_transcript("Codex", _without_system(codex.read(rows))), warnings=warnings)
     if gptme.recognises(rows):
         return _transcript("gptme", _without_system(gptme.read(rows)))
     if rows and not any("role" in row.data for row in rows):
-        raise Failure(
-            "The file holds no conversation in a known format. Give OpenAI messages, a transcript "
-            "of Claude Code, Codex or gptme, or conversations.json from a ChatGPT export."
-        )
+        raise Failure(UNKNOWN_FORMAT)
     return _transcript("OpenAI", openai_messages.read(rows))
 
 

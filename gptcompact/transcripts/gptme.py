@@ -9,6 +9,7 @@ from gptcompact.transcripts.repair import joined
 from gptcompact.transcripts.rows import Row
 
 _CALL = re.compile(r"^@([\w.-]{1,64})\(([\w:.-]{1,128})\): *(?=\{)", re.MULTILINE)
+_NUDGE = re.compile(r"\s*+<system>.*</system>\s*", re.DOTALL)
 _THINKING = re.compile(r"\s*+<(think|thinking)(?: redacted)?>.*?</\1>\s*", re.DOTALL)
 
 
@@ -40,7 +41,8 @@ def _read(row: Row, answered: set[str], opening: bool) -> Message:
         return _reply(text[thinking.end() :] if thinking else text, answered)
     if row.text("call_id"):
         return Message("tool", text, call_id=row.text("call_id"))
-    if (role == "system" and not opening) or (role == "user" and row.get("hide")):
+    injected = row.get("hide") or _NUDGE.fullmatch(text)
+    if (role == "system" and not opening) or (role == "user" and injected):
         return Message("user", text, kind="material")  # Such as the output of a fenced command.
     return Message(role, text)
 
