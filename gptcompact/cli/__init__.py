@@ -1,6 +1,7 @@
 """The entry point. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import atexit
+import fcntl
 import gc
 import io
 import os
@@ -58,10 +59,12 @@ def run() -> NoReturn:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It was closed, and a log must not get its descriptor.
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    if fcntl.fcntl(0, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY:  # As nohup leaves it.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _terminate)
     code = CLOSED_PIPE

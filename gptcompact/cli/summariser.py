@@ -19,7 +19,7 @@ from gptcompact.tokens import Count
 def model_summariser(flags: dict[str, Any], strategy: str, focus: str) -> Summariser:
     def write(messages: Sequence[Message], room: int, count: Count) -> str:
         paths, emit = find_paths(), plain.Plain().emit
-        settings, wanted = load_for_run(paths.config_file, flags)
+        settings, wanted = load_for_run(paths.config_file, flags, plain.say)
         choice = choose(wanted, ModelChoice(), settings)
         messages = list(map(Keys(key_names(settings)).scrub, messages))
         model = connect(choice, settings, paths, emit, plain.refuse)

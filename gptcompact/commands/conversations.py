@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from gptcompact.commands.views import show_openings
 from gptcompact.config import ModelChoice
-from gptcompact.config.file import window_size
+from gptcompact.config.checks import window_size
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Notice, Opened, Output
 from gptcompact.log import reader

@@ -19,6 +19,11 @@ class Paths:
     def config_file(self) -> Path:
         return self.config / "config.toml"
 
+    @property
+    def private(self) -> tuple[Path, ...]:
+        """The folders that no tool may touch unasked, with their links resolved."""
+        return tuple(folder.resolve() for folder in (self.config, self.data, self.cache))
+
 
 def working_directory() -> Path:
     try:
