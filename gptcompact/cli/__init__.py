@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 from gptcompact.batch.ending import CLOSED_PIPE, ending_of
-from gptcompact.cli import chat, stored, transcripts
+from gptcompact.cli import chat, mcp, stored, transcripts
 from gptcompact.cli.options import COMPLETE_VARIABLE
 from gptcompact.errors import Terminated
 
@@ -49,7 +49,7 @@ def _complete(instruction: str) -> int:
     return shell_complete(main, {}, "gptcompact", COMPLETE_VARIABLE, instruction)
 
 
-for command in (chat.chat, *stored.COMMANDS, *transcripts.COMMANDS):
+for command in (chat.chat, *stored.COMMANDS, *transcripts.COMMANDS, mcp.mcp):
     main.add_command(command)
 
 

@@ -17,6 +17,7 @@ from gptcompact.turn import run_turn
 
 EXITS = ("/exit", "/quit")
 _COMMAND = re.compile(r"(/[A-Za-z][\w-]*)(?:[ \t]+(.*))?")
+_OPENING = re.compile(r"\s*(/[\w-]+)(?!\S)")
 _PIPED_LINE = re.compile(r"^/[A-Za-z].*$", re.MULTILINE)
 
 
@@ -54,17 +55,18 @@ def split_piped(text: str, commands: Commands) -> Iterator[UserInput]:
         if command and command.name in EXITS and line.end() < end:
             continue  # It is part of the text, as in a chat log: leaving would drop the rest.
         if command and command.piped and command.accepts(rest):
-            yield UserInput(text[start : line.start()].strip("\r\n"), "text")
+            yield _piped_prompt(text[start : line.start()], commands)
             yield UserInput(line[0], "script")
             start = line.end()
-    yield UserInput(text[start:].strip("\r\n"), "text")
+    yield _piped_prompt(text[start:], commands)
 
 
 def _interpret(session: Session, commands: Commands, entry: UserInput) -> Outcome:
     text = entry.text
     if not text.strip():
         return None
-    if entry.source != "text" and not entry.material:
+    added = _saved_text(session, commands, text) if entry.source != "text" else ()
+    if entry.source != "text" and not (entry.material or added):
         command, rest = _lookup(commands, text)
         if command and not command.accepts(rest):
             raise UsageFailure(f"Usage: {command.usage}")
@@ -73,12 +75,13 @@ def _interpret(session: Session, commands: Commands, entry: UserInput) -> Outcom
         _refuse_typo(commands, text)
     if entry.source == "typed" and _is_shell_command(text):
         return run_into_context(session, text[1:].strip())
-    return Send(prompt_messages(session, entry))
+    said, *attached = prompt_messages(session, entry)
+    return Send((said, *added, *attached))
 
 
 def looks_like_command(text: str) -> bool:
     """Whether typed text has the form of a `/command` or a `!command`."""
-    return bool(_COMMAND.fullmatch(text.strip())) or _is_shell_command(text)
+    return bool(_OPENING.match(text)) or _is_shell_command(text)
 
 
 def _is_shell_command(text: str) -> bool:
@@ -94,6 +97,24 @@ def prompt_messages(session: Session, entry: UserInput) -> tuple[Message, ...]:
     if entry.material:
         messages.append(Message("user", entry.material, kind="material", images=entry.images))
     return tuple(messages)
+
+
+def _prompt_command(commands: Commands, text: str) -> tuple[Command | None, str]:
+    """The skill or saved prompt that the text opens with, and all that follows its name."""
+    found = _OPENING.match(text)
+    command = commands.get(found[1].lower()) if found else None
+    return (command, text[found.end() :]) if found and command and command.is_prompt else (None, "")
+
+
+def _saved_text(session: Session, commands: Commands, text: str) -> tuple[Message, ...]:
+    command, rest = _prompt_command(commands, text)
+    outcome = command.run(session, rest.strip()) if command else None
+    return outcome.messages if isinstance(outcome, Send) else ()
+
+
+def _piped_prompt(text: str, commands: Commands) -> UserInput:
+    command, _ = _prompt_command(commands, text)
+    return UserInput(text.strip("\r\n"), "script" if command else "text")
 
 
 def _lookup(commands: Commands, text: str) -> tuple[Command | None, str]:
