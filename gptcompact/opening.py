@@ -21,6 +21,7 @@ from gptcompact.session import Session
 from gptcompact.session.choice import choose
 from gptcompact.session.lifecycle import blank, enter, leave
 from gptcompact.tokens import Tokenizer
+from gptcompact.tools.preflight import running_commands
 
 
 @contextmanager
@@ -76,9 +77,11 @@ def open_session(
             emit=emit,
             ask=ask,
             interactive=interactive,
+            agrees=yes,
             instructions=system,
         )
         closing.callback(_release, session)
+        closing.enter_context(running_commands(session))
         enter(session, system)
         if name and settings.save and not session.conversation.name:
             session.conversation = store.save(session.conversation.folder, name)

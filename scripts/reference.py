@@ -52,7 +52,9 @@ def key_lines() -> Iterator[str]:
         for name, declared in keys(kind).items():
             plain = defaults[name] != "" and isinstance(defaults[name], str | int | float)
             flag = declared.flag and f" Flag: `{declared.flag.replace(' --', ', --')}`"
-            yield row(name, f"`{json.dumps(defaults[name])}`" if plain else "", declared.help + flag)
+            yield row(
+                name, f"`{json.dumps(defaults[name])}`" if plain else "", declared.help + flag
+            )
 
 
 def config_page() -> str:

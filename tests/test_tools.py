@@ -117,12 +117,6 @@ def test_a_command_that_never_ends_is_killed_with_its_children(server, home):
     wait_for(lambda: not is_running(int(text.split()[0])))
 
 
-def test_a_background_child_does_not_hold_up_the_step(server):
-    pid = int(result_of(server, call("shell", command="sleep 300 & echo $!")))
-    assert is_running(pid)
-    os.kill(pid, signal.SIGKILL)
-
-
 def test_keys_stay_out_of_tools_requests_and_logs(server, home, monkeypatch):
     monkeypatch.setenv("GROQ_API_KEY", KEY)
     monkeypatch.setenv("ALIAS", f"Bearer {KEY}")
@@ -165,8 +159,6 @@ def test_a_stop_during_the_second_of_three_calls(server, sent):
     process.send_signal(sent)
     process.wait()
     pid = int(Path("pid").read_text())
-    if sent == signal.SIGKILL:
-        os.killpg(pid, signal.SIGKILL)
     wait_for(lambda: not is_running(pid))
     assert len(server.requests) == 1
     chat(server, "--name", "c", "-y", "again")

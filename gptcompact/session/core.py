@@ -13,6 +13,7 @@ from gptcompact.log.store import Store, name_from
 from gptcompact.messages import Kind, Message, ToolSpec
 from gptcompact.points import Point, Verdict
 from gptcompact.providers import Model
+from gptcompact.running.jobs import Jobs
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
 from gptcompact.session.ledger import Ledger
@@ -20,6 +21,7 @@ from gptcompact.tokens import Tokenizer
 
 if TYPE_CHECKING:
     from gptcompact.hooks.registry import Hooks
+    from gptcompact.running.sandbox import Sandbox
     from gptcompact.tools.registry import Tool
 
 
@@ -42,7 +44,10 @@ class Session:
     interactive: bool = False
     instructions: str | None = None  # This run's `--system`.
     learnt_window: int | None = None  # From an overflow in this run.
-    approved: set[str] = field(default_factory=set)
+    agrees: bool = False  # `--yes`: every question is answered.
+    approved: set[str] = field(default_factory=set)  # The rules of this conversation.
+    sandbox: "Sandbox | None" = None
+    jobs: Jobs = field(default_factory=Jobs)
     ledger: Ledger = field(default_factory=Ledger)
 
     @property

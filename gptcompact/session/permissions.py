@@ -16,15 +16,18 @@ from gptcompact.session.core import Session
 from gptcompact.text import decode
 
 Origin = Literal["run", "project", "conversation"]
+_PLAIN_COMMANDS = (
+    "those that only read there (ls, cat, grep, find, git diff…) or start as a `shell:` rule does, "
+    "with no variable, substitution or redirection to a file"
+)
 
 
 def rules_in_force(session: Session) -> dict[str, Origin]:
     """Each rule, with the most lasting place that grants it."""
-    settings = session.settings
     granted: dict[Origin, Iterable[str]] = {
         "conversation": sorted(session.approved),
         "project": _read_kept(session).get(_project(session), ()),
-        "run": (*settings.allow, *(["edit"] if settings.sandbox else [])),
+        "run": session.settings.allow,
     }
     return {rule: origin for origin, rules in granted.items() for rule in rules}
 
@@ -54,9 +57,10 @@ def explain_refusal(session: Session, refusal: Refusal) -> str:
     if not refusal.unasked:
         return "Refused: the user did not approve this call. Do not work around it."
     allowed = ["reading in the working directory", *rules_in_force(session)]
+    commands = "any, in the sandbox" if session.sandbox else _PLAIN_COMMANDS
     return (
         "Refused: this needs approval, and nobody can be asked in this run. "
-        f"All that is allowed: {'; '.join(allowed)}. "
+        f"All that is allowed: {'; '.join(allowed)}. Commands: {commands}. "
         "Do not work around it. Do what you can, then say what is left undone."
     )
 

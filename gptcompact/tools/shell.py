@@ -1,42 +1,70 @@
-"""The `shell` tool, which also serves `!command` and `--verify`."""
+"""The `shell` and `job` tools."""
 
 from gptcompact.events import Question
-from gptcompact.messages import Facts
+from gptcompact.running.jobs import stop_jobs
 from gptcompact.session import Session
-from gptcompact.tools import process
-from gptcompact.tools.registry import STRING, Result, Tool, Use, spec
+from gptcompact.session.permissions import rules_in_force
+from gptcompact.tools.execute import Ran, environment_of, execute
+from gptcompact.tools.registry import INTEGER, STRING, Result, Tool, ToolUse, spec
 
-# With no terminal, anything that waits for a person would only wait out the time limit.
-_UNATTENDED = {
-    "TERM": "dumb",
-    "NO_COLOR": "1",
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "EDITOR": "false",
-    "VISUAL": "false",
-    "GIT_EDITOR": "false",
-    "GIT_TERMINAL_PROMPT": "0",
-    "SSH_ASKPASS_REQUIRE": "never",
-}
+_BOOLEAN = {"type": "boolean"}
 
 
 def run_command(session: Session, command: str) -> Result:
-    seconds = session.settings.shell_timeout
-    done = process.run(command, session.cwd, session.keys.environment() | _UNATTENDED, seconds)
-    facts = Facts("run", session.keys.redact(command), done.code)
-    if done.code == 0:
-        return Result(done.output, facts=facts)
-    ending = f"[killed after {seconds:g} s]" if done.code is None else f"[exit {done.code}]"
-    gap = "" if done.output[-1:] in ("", "\n") else "\n"
-    return Result(done.output + gap + ending, failed=True, facts=facts)
+    return execute(session, command).result
 
 
-def _shell(use: Use) -> Result:
-    command = use.arguments["command"]
-    use.approve(Question("Run this command?", command, "shell", scope="commands"))
-    return run_command(use.session, command)
+def _shell(use: ToolUse) -> Result:
+    session, arguments = use.session, use.arguments
+    _approve(use, arguments["command"])
+    seconds = max(arguments.get("timeout", 0), 0)
+    background = arguments.get("background", False)
+    return execute(session, arguments["command"], seconds=seconds, background=background).result
+
+
+def _approve(use: ToolUse, command: str) -> bool:
+    """Returns whether the command only reads."""
+    from gptcompact.judge.place import Place
+    from gptcompact.judge.rules import changes_nothing, judge
+
+    session, root = use.session, use.session.cwd.resolve()
+    place = Place(root, root, session.paths.private, environment_of(session))
+    if session.agrees or session.sandbox:
+        return changes_nothing(command, place)
+    judgement = judge(command, place, rules_in_force(session))
+    if not judgement.reads_only:
+        use.approve(Question("Run this command?", command, "shell", keepable=True), judgement.rules)
+    return judgement.reads_only
+
+
+def _job(use: ToolUse) -> Result:
+    jobs, arguments = use.session.jobs, use.arguments
+    if "id" not in arguments:
+        return Result(jobs.listing())
+    job = jobs.get(arguments["id"])
+    job.wait(min(max(arguments.get("wait", 0), 0), use.session.settings.shell_timeout))
+    if arguments.get("stop"):
+        stop_jobs([job])
+    state, code = job.state, job.code  # First, so that no output can follow an end.
+    return Ran(job.command, job.read(), f"[Job {job.number}: {state}]", code, bool(code)).result
 
 
 SHELL = Tool(
-    spec("shell", "Run a command in a fresh bash, without stdin.", {"command": STRING}), _shell
+    spec(
+        "shell",
+        "Run a command in a fresh bash, without stdin. `timeout` is in seconds. "
+        "Use `background` for servers and long jobs.",
+        {"command": STRING},
+        {"timeout": INTEGER, "background": _BOOLEAN},
+    ),
+    _shell,
+)
+JOB = Tool(
+    spec(
+        "job",
+        "Read a background job's new output, after waiting up to `wait` seconds for its end.",
+        {},
+        {"id": INTEGER, "wait": INTEGER, "stop": _BOOLEAN},
+    ),
+    _job,
 )

@@ -1,0 +1,1 @@
+"""Running commands: their processes, their output, background jobs and the sandbox."""

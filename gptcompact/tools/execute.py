@@ -1,0 +1,103 @@
+"""Run a command for the `shell` tool, for `!command` or for `--verify`."""
+
+import math
+from dataclasses import dataclass
+
+from gptcompact.events import CommandOutput, Notice
+from gptcompact.messages import Facts
+from gptcompact.running.child import Child
+from gptcompact.running.display import as_shown
+from gptcompact.running.live import LiveLines
+from gptcompact.session import Session
+from gptcompact.text import one_line
+from gptcompact.tools.registry import Interrupted, Result
+
+_START_SECONDS = 1.0  # For a job to fail at once, or to say where it listens.
+_NAMED_CHARS = 60
+_SANDBOX_NOTE = (
+    "[Sandboxed: no network, no secret files, .git is read-only, and only the working directory "
+    "and $TMPDIR can be written.]"
+)
+_UNATTENDED = {
+    # With no terminal, anything that waits for a person would only wait out the time limit.
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "PYTHONUNBUFFERED": "1",  # Or its output would come only at its end.
+    "GIT_OPTIONAL_LOCKS": "0",  # Or `git status` would write the index.
+    "CDPATH": "",  # Or `cd` could lead elsewhere than it was judged to.
+}
+
+
+@dataclass(frozen=True)
+class Ran:
+    command: str
+    output: str
+    notes: str  # How it ended, unless plainly well.
+    code: int | None
+    failed: bool
+
+    @property
+    def result(self) -> Result:
+        gap = "\n" if self.notes and self.output[-1:] not in ("", "\n") else ""
+        facts = Facts("run", self.command, self.code)
+        return Result(self.output + gap + self.notes, self.failed, facts=facts)
+
+
+def environment_of(session: Session) -> dict[str, str]:
+    return session.keys.environment() | _UNATTENDED
+
+
+def execute(
+    session: Session,
+    command: str,
+    *,
+    seconds: float | None = None,
+    background: bool = False,
+    by_user: bool = False,
+) -> Ran:
+    """Whatever it leaves running becomes a job. What the user typed is not sandboxed."""
+    sandbox = None if by_user else session.sandbox
+    notes = _note_removal(session)
+    limit = min(seconds or math.inf, math.inf if background else session.settings.shell_timeout)
+    live = LiveLines(lambda text: session.emit(CommandOutput(session.keys.redact(text))))
+    wrapper = sandbox.wrapper() if sandbox else []
+    child = Child(command, session.cwd, environment_of(session), wrapper=wrapper)
+    try:
+        code = child.wait(_START_SECONDS if background else limit, live.hear)
+        if timed_out := code is None and not background:
+            child.stop(live.hear)
+        live.finish()
+    except BaseException as cause:
+        child.stop()
+        if isinstance(cause, KeyboardInterrupt):
+            raise Interrupted(as_shown(child.output.take()), cause) from None
+        raise
+    named = session.keys.redact(command)
+    goes_on = not timed_out and child.is_alive()
+    output = as_shown(child.output.take(keep_open_line=goes_on))
+    if goes_on:
+        job = session.jobs.adopt(named, child, limit - _START_SECONDS if background else math.inf)
+        session.emit(Notice(f"Job {job.number} runs on: {one_line(named, _NAMED_CHARS)}"))
+        notes.append(f"[It runs on as job {job.number}.]")
+    elif not timed_out:
+        child.close()
+    if code:
+        notes += [*([_SANDBOX_NOTE] if sandbox else []), f"[exit {code}]"]
+    elif timed_out:
+        notes.append(f"[killed after {limit:g} s]")
+    return Ran(named, output, "\n".join(notes), code, bool(code) or timed_out)
+
+
+def _note_removal(session: Session) -> list[str]:
+    if session.cwd.is_dir():
+        return []
+    gone = f"The working directory {session.cwd} has been removed."
+    session.emit(Notice(gone, "warning"))
+    return [f"[{gone} Use `cd` or absolute paths.]"]
