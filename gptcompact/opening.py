@@ -13,7 +13,7 @@ from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.store import Busy, Store
-from gptcompact.plugins import Registries, load_registries
+from gptcompact.plugins import Registries, add_configured, load_registries
 from gptcompact.providers import connect, key_names
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
@@ -82,6 +82,8 @@ def open_session(
         )
         closing.callback(_release, session)
         closing.enter_context(running_commands(session))
+        closing.callback(session.servers.close)
+        add_configured(registries, session)
         enter(session, system)
         if name and settings.save and not session.conversation.name:
             session.conversation = store.save(session.conversation.folder, name)

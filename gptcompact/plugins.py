@@ -5,6 +5,7 @@ from functools import partial
 
 from gptcompact.commands.builtin import builtin_commands
 from gptcompact.commands.registry import Command, Commands, Outcome
+from gptcompact.commands.skills import library_commands
 from gptcompact.config import Settings
 from gptcompact.errors import Failure
 from gptcompact.events import Emit, Notice
@@ -12,7 +13,9 @@ from gptcompact.hooks.builtin import builtin_hooks
 from gptcompact.hooks.registry import Hooks
 from gptcompact.session import Session
 from gptcompact.tools.builtin import builtin_tools
+from gptcompact.tools.mcp import mcp_tools
 from gptcompact.tools.registry import Tool
+from gptcompact.tools.skill import SKILL
 
 GROUP = "gptcompact.plugins"
 
@@ -52,3 +55,13 @@ def load_registries(settings: Settings, emit: Emit) -> Registries:
         except Exception as error:
             emit(Notice(f"The plugin {plugin.name} failed to load: {error!r}", "warning"))
     return registries
+
+
+def add_configured(registries: Registries, session: Session) -> None:
+    """Add the tools and commands for whatever MCP servers, skills and saved prompts there are."""
+    for tool in mcp_tools(session.settings.mcp_servers):
+        registries.add_tool(tool)
+    if session.library.for_model:
+        registries.add_tool(SKILL)
+    for command in library_commands(session.library):
+        registries.commands.setdefault(command.name, command)  # No file may replace a command.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from gptcompact.config import Paths, Settings
 from gptcompact.events import Ask, Emit
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.store import Store, name_from
+from gptcompact.mcp import Servers
 from gptcompact.messages import Kind, Message, ToolSpec
 from gptcompact.points import Point, Verdict
 from gptcompact.providers import Model
@@ -17,6 +19,7 @@ from gptcompact.running.jobs import Jobs
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
 from gptcompact.session.ledger import Ledger
+from gptcompact.skills import Library, find_library
 from gptcompact.tokens import Tokenizer
 
 if TYPE_CHECKING:
@@ -49,6 +52,14 @@ class Session:
     sandbox: "Sandbox | None" = None
     jobs: Jobs = field(default_factory=Jobs)
     ledger: Ledger = field(default_factory=Ledger)
+
+    @cached_property
+    def servers(self) -> Servers:
+        return Servers(self.settings.mcp_servers, self.cwd, self.paths.data, self.keys)
+
+    @cached_property
+    def library(self) -> Library:
+        return find_library(self.cwd, self.paths.config)
 
     @property
     def offered(self) -> dict[str, "Tool"]:
