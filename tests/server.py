@@ -1,4 +1,4 @@
-"""A strict loopback server for Chat Completions and Responses. Tests and scripts both use it.
+"""A strict loopback server for all three APIs. Tests and scripts both use it.
 
 with Server(window=8000) as server:
     server.queue(call("shell", command="ls"), error(429, retry_after=0), "Done.")
@@ -22,8 +22,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from typing import Any
 
+from tests.support import claude
+
 MODEL = "test-model"
 DEFAULT_TEXT = "Hello from the server."
+APIS = {"/chat/completions": "chat", "/responses": "responses", "/messages": "messages"}
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,28 @@ def error(status, message="Something went wrong.", *, retry_after=None, **fields
 
 
 class Request:
-    """A request to either API. `.raw` is its bytes, `.body` its JSON, the rest is API-neutral."""
+    """A request to any API. `.raw` is its bytes, `.body` its JSON, the rest is API-neutral."""
 
     def __init__(self, path, headers, raw):
-        self.path, self.headers, self.raw = path, headers, raw  # Header names are in lower case.
+        self.path, _, self.query = path.partition("?")
+        self.headers, self.raw = headers, raw  # Header names are in lower case.
         self.time = time.perf_counter()
-        self.api = "responses" if path.endswith("/responses") else "chat"
+        self.api = next(api for end, api in APIS.items() if self.path.endswith(end))
         self.body = json.loads(raw)
         self.cached = 0  # Tokens at the start that repeat the previous request.
+        self.written, self.written_for = 0, "5m"  # Tokens that Messages put into its cache.
+
+    @cached_property
+    def prefixes(self):
+        return claude.prefixes(self.body)
 
     @cached_property
     def messages(self):
         """Chat-style dicts whose `content` is always a string; pictures are under `images`."""
         if self.api == "responses":
             return _from_items(self.body)
+        if self.api == "messages":
+            return claude.chat_messages(self.body)
         return [_flat(message) for message in self.body["messages"]]
 
     @cached_property
@@ -90,7 +101,9 @@ class Request:
     @cached_property
     def prompt(self):
         """The bytes that the model would read."""
-        return ((json.dumps(self.body["tools"]) if self.tools else "") + self.text).encode()
+        tools = json.dumps(self.body["tools"]) if self.tools else ""
+        kept = self.messages if self.api == "messages" else ()  # Claude keeps its earlier thoughts.
+        return "".join([tools, self.text, *(m.get("reasoning_content", "") for m in kept)]).encode()
 
     @property
     def tokens(self):
@@ -160,15 +173,22 @@ def faults(request):
         if not (message["content"].strip() or message.get("tool_calls") or message.get("images")):
             yield f"message {at} is empty"
         before = role
-    if before not in ("user", "tool"):
+    paused = request.api == "messages" and request.prefixes[-1].block["type"] == "server_tool_use"
+    if before not in ("user", "tool") and not paused:
         yield f"the last message is from {before}"
     if request.body.get("tools") == []:
         yield "tools is an empty list"
     yield from _call_faults(messages, request.tools)
+    if request.api == "messages":
+        yield from claude.faults(request)
     if request.api == "responses" and isinstance(items := request.body["input"], list):
-        for item, after in zip(items, [*items[1:], {"role": "user"}], strict=True):
-            if item.get("type") == "reasoning" and after.get("role") == "user":
-                yield "a reasoning item was provided without its required following item"
+        yield from _item_faults(items)
+
+
+def _item_faults(items):
+    for item, after in zip(items, [*items[1:], {"role": "user"}], strict=True):
+        if item.get("type") == "reasoning" and after.get("role") == "user":
+            yield "a reasoning item was provided without its required following item"
 
 
 def _call_faults(messages, tools):
@@ -211,17 +231,25 @@ def _pieces(text, size):
     return [text[at : at + size] for at in range(0, len(text), size)]
 
 
-def _usage(request, reply, calls):
+def _counts(request, reply, calls):
+    """The tokens read, written and thought; or the usage to send as it is."""
     if not reply.usage or isinstance(reply.usage, dict):
         return reply.usage or None
     read = request.tokens if reply.usage is True else reply.usage
     wrote = len((reply.text + reply.reasoning + "".join(c[2] for c in calls)).encode()) // 4 + 1
+    return read, wrote, len(reply.reasoning) // 4
+
+
+def _usage(request, reply, calls):
+    if not isinstance(counts := _counts(request, reply, calls), tuple):
+        return counts
+    read, wrote, thought = counts
     into, out = ("prompt", "completion") if request.api == "chat" else ("input", "output")
     return {
         f"{into}_tokens": read,
         f"{into}_tokens_details": {"cached_tokens": min(request.cached, read)},
         f"{out}_tokens": wrote,
-        f"{out}_tokens_details": {"reasoning_tokens": len(reply.reasoning) // 4},
+        f"{out}_tokens_details": {"reasoning_tokens": thought},
         "total_tokens": read + wrote,
     }
 
@@ -289,7 +317,14 @@ def _responses(request, reply, calls, number):
     return content, [{"type": f"response.{whole['status']}", "response": whole}], whole
 
 
+def _messages(request, reply, calls, number):
+    counts = _counts(request, reply, calls)
+    return claude.render(request, reply, calls, counts, lambda text: _pieces(text, reply.piece))
+
+
 def _failure(request, problem):
+    if request.api == "messages":
+        return {"type": "error", "error": problem}
     if request.api == "chat":
         return {"error": problem}
     return {"type": "response.failed", "response": {"status": "failed", "error": problem}}
@@ -316,12 +351,13 @@ class Server:
         self.violations: list[str] = []
         self.pages: dict[str, Any] = {}
         self.gets: list[str] = []
-        self.count = 0  # Requests to either API, recorded or not.
+        self.count = 0  # Requests to any API, recorded or not.
         self.overflows = 0
         self.connections = 0
         self.stopped = threading.Event()
         self._queue = deque()
         self._previous = b""
+        self._cache = claude.PromptCache()
         self._numbers = count(1)
         self._lock = threading.Lock()
         self._http = _Http(("127.0.0.1", 0), _Handler)
@@ -355,13 +391,13 @@ class Server:
 
     def answer(self, path, headers, raw):
         """The request, if it could be read, and its reply."""
-        if not path.endswith(("/chat/completions", "/responses")):
-            return None, self.page(path)
+        if not (bare := path.partition("?")[0]).endswith(tuple(APIS)):
+            return None, self.page(bare)
         try:
             request = Request(path, headers, raw)
             found = list(faults(request)) if self.strict else []
             size = request.tokens
-        except (ValueError, KeyError, TypeError, AttributeError) as fault:
+        except (ValueError, LookupError, TypeError, AttributeError) as fault:
             request, found = None, [f"unreadable request: {fault!r}"]
         with self._lock:
             self.count += 1
@@ -371,14 +407,20 @@ class Server:
                 return request, error(400, "; ".join(found), type="invalid_request_error")
             if self.window and size > self.window:
                 self.overflows += 1
-                return request, self._overflow(size)
-            request.cached = _shared(self._previous, request.prompt) // 4
+                return request, self._overflow(request, size)
+            if request.api == "messages":
+                self._cache.use(request)
+            else:
+                request.cached = _shared(self._previous, request.prompt) // 4
             self._previous = request.prompt
             reply = self._queue.popleft() if self._queue else self.respond
         reply = reply(request) if callable(reply) else reply
         return request, Reply(reply) if isinstance(reply, str) else reply
 
-    def _overflow(self, size):
+    def _overflow(self, request, size):
+        if request.api == "messages":
+            text = f"prompt is too long: {size} tokens > {self.window} maximum"
+            return error(400, text, type="invalid_request_error")
         text = f"Input tokens exceed the configured limit of {self.window} tokens."
         text += f" Your messages resulted in {size} tokens."
         return error(400, text, type="invalid_request_error", code="context_length_exceeded")
@@ -390,7 +432,7 @@ class Server:
             (f"call_{number}_{at}", name, given if isinstance(given, str) else json.dumps(given))
             for at, (name, given) in enumerate(reply.calls)
         ]
-        build = _chat if request.api == "chat" else _responses
+        build = {"chat": _chat, "responses": _responses, "messages": _messages}[request.api]
         content, ending, whole = build(request, reply, calls, number)
         if reply.stream_error:
             ending = [_failure(request, reply.stream_error)]
@@ -433,7 +475,7 @@ class _Handler(BaseHTTPRequestHandler):
         if len(raw) < length:
             raise ConnectionResetError  # The client ended while it was sending.
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request, reply = owner.answer(self.path.partition("?")[0], headers, raw)
+        request, reply = owner.answer(self.path, headers, raw)
         if reply.delay:
             owner.stopped.wait(reply.delay)
         if reply.body is not None or reply.status != 200:

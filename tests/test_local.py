@@ -14,11 +14,11 @@ import pytest
 from gptcompact.config import ModelChoice
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Notice, Progress, Refusal, TextDelta
-from gptcompact.messages import Message
+from gptcompact.messages import Message, Usage
 from gptcompact.providers import Limits, Overflow, ProviderError, Request
 from gptcompact.providers.local import model as local_model
 from gptcompact.providers.local import weights
-from tests.test_providers_support import HELLO, bench_fixture  # noqa: F401
+from tests.support.bench import HELLO, bench_fixture  # noqa: F401
 
 gguf = pytest.importorskip("gguf")
 hub = pytest.importorskip("huggingface_hub")
@@ -67,7 +67,7 @@ def test_a_local_model_chats_quietly_behind_a_key(bench, file, capfd, monkeypatc
     monkeypatch.setattr(local_model, "TINY_REPLY", 5)
     model = bench.connect("local/my model.gguf", url="")
     assert (model.choice, model.label) == (ModelChoice(f"local/{file}"), "local/my model")
-    assert (model.is_local, model.single_slot, model.priced) == (True, True, False)
+    assert (model.is_local, model.single_slot, model.price(Usage())) == (True, True, None)
     assert not bench.events
     assert bench.limits(model) == Limits(TRAINED, TRAINED, "server")
     assert bench.events == [Progress("Loading my model.gguf")]

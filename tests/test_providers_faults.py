@@ -9,12 +9,12 @@ from gptcompact.events import Notice, Retry
 from gptcompact.messages import Message
 from gptcompact.providers import Overflow, ProviderError
 from tests.server import Reply, call, error
-from tests.test_providers_support import (  # noqa: F401
+from tests.support.bench import (  # noqa: F401
     HELLO,
     PICTURE,
     bench_fixture,
-    both_apis,
     chunk,
+    each_api,
     step,
 )
 
@@ -62,6 +62,12 @@ TOO_LONG = "prompt is too long: 9000 tokens > 8192 maximum"
         (error(500, "prompt is longer than the context length"), None, None),
         (error(400, "exceeds the model's maximum context length (8192 tokens)"), 8192, None),
         (Reply(body={"error": {"message": TOO_LONG}}), 8192, 9000),
+        (error(400, "Input Tokens Exceeded: Number of input tokens exceeds maximum"), None, None),
+        (error(400, "The limit for this model is 8192", error_type="TOO_MANY_TOKENS"), 8192, None),
+        (error(400, "prompt too long; exceeded max context length by 808 tokens"), None, None),
+        (error(400, "The messages are too long.", type="too_many_prompt_tokens"), None, None),
+        (error(400, "invalid params, context window exceeds limit (2013)"), None, None),
+        (error(400, "prompt token count of 9000 exceeds the limit of 8192"), 8192, 9000),
     ],
 )
 def test_overflow_is_known_in_any_wording(bench, reply, limit, size):
@@ -71,7 +77,7 @@ def test_overflow_is_known_in_any_wording(bench, reply, limit, size):
     assert bench.server.count == 1
 
 
-@both_apis
+@each_api
 def test_a_real_overflow_and_one_inside_a_stream(bench, api):
     model = bench.connect(api=api)
     with pytest.raises(Overflow) as caught:
@@ -90,7 +96,7 @@ def test_a_request_larger_than_a_minutes_tokens_must_shrink(bench, status):
     assert (caught.value.limit, caught.value.size, caught.value.is_window) == (8000, 9000, False)
 
 
-@both_apis
+@each_api
 @pytest.mark.parametrize(
     "reply",
     [
@@ -132,7 +138,9 @@ def test_a_finished_reply_survives_losing_its_usage(bench):
         (error(402), "Add credit"),
         (error(429, retry_after=86400), "Try again in 86,400 s"),
         (error(404, "No such\nmodel"), r"No such model \(HTTP 404\)\. Check the model's name"),
-        (error(400, "Tools are not supported here. Use /v1/responses"), "--api responses"),
+        (error(429, details={"error_code": "enforced_spend_limit_reached"}), "Add credit"),
+        (error(400, "You have reached your specified workspace API usage limits."), "Add credit"),
+        (error(429, details=[{"violations": [{"quotaId": "RequestsPerDayPerModel"}]}]), "day's"),
         (Reply(status=308, body=b"", headers={"Location": "/v2"}), "redirects to /v2"),
         (Reply(body=b"<html>", headers={"Content-Type": "text/html"}), "web page.*base URL"),
     ],
@@ -158,8 +166,14 @@ def test_retry_after_is_obeyed(bench, headers, wait):
     assert bench.waits == [wait]
 
 
+def test_a_wait_in_the_body_is_obeyed(bench):
+    details = [{"violations": [{"quotaId": "TokensPerMinute"}]}, {"retryDelay": "48s"}]
+    bench.ask(bench.connect(), Reply(status=429, body=[{"error": {"details": details}}]))
+    assert bench.waits == [49]
+
+
 @pytest.mark.parametrize(("status", "allowed", "made"), [(500, 10, 6), (429, 10, 10), (429, 2, 2)])
-def test_patience_has_an_end(bench, status, allowed, made):
+def test_retries_have_an_end(bench, status, allowed, made):
     bench.server.respond = lambda _: error(status)
     with pytest.raises(ProviderError, match="Try again later"):
         bench.ask(bench.connect(), attempts=allowed)

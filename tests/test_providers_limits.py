@@ -3,10 +3,10 @@
 import pytest
 
 from gptcompact.events import Notice, Progress
-from gptcompact.messages import Message
+from gptcompact.messages import Message, Usage
 from gptcompact.providers import Limits, Overflow, discovery
 from tests.server import Reply, error
-from tests.test_providers_support import bench_fixture  # noqa: F401
+from tests.support.bench import bench_fixture  # noqa: F401
 
 LONG = [Message("user", "Here is another sentence, of ordinary length. " * 600)]
 
@@ -23,7 +23,7 @@ def test_a_stated_window_costs_no_request(bench):
 def test_a_plain_server_is_asked_once(bench):
     model = bench.connect()
     assert bench.limits(model) == bench.limits(model) == Limits(8000, 8000, "server")
-    assert (model.is_local, model.single_slot, model.priced) == (True, False, False)
+    assert (model.is_local, model.single_slot, model.price(Usage())) == (True, False, None)
     assert bench.server.gets == ["/v1/models"]
 
 

@@ -9,18 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gptcompact.messages import Message, Reasoning, ToolCall
-from gptcompact.providers import Request, turns, wire
+from gptcompact.providers import Request, arrange, wire
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.presets import OTHER, Dialect
 from tests import server
 from tests.server import Reply, call
-from tests.test_providers_support import (  # noqa: F401
+from tests.support.bench import (  # noqa: F401
     HELLO,
     PICTURE,
     TOOLS,
     bench_fixture,
-    both_apis,
     chunk,
+    each_api,
     step,
 )
 
@@ -41,21 +41,26 @@ messages = st.builds(
 )
 histories = st.lists(messages, max_size=12)
 dialects = st.builds(
-    Dialect, images=st.booleans(), short_ids=st.booleans(), system_role=st.booleans()
+    Dialect,
+    images=st.booleans(),
+    short_ids=st.booleans(),
+    system_role=st.booleans(),
+    images_in_results=st.booleans(),
+    left_out=st.frozensets(st.just(PICTURE)),
 )
 
 
 def sent(history, api="chat", tools=TOOLS, dialect=OTHER.dialect):
     endpoint = Endpoint(OTHER, "http://host", "m", api)
-    path, body, _ = wire.Encoder().encode(Request(history, tools), endpoint, dialect)
-    return server.Request(path, {}, body)
+    attempt = wire.Attempt(Request(history, tools, cache_key="c"), endpoint, dialect)
+    return server.Request(endpoint.request_url, {}, wire.Encoder().encode(attempt).data)
 
 
 def outline(request):
     return [(message["role"], message["content"]) for message in request.messages]
 
 
-@both_apis
+@each_api
 @settings(max_examples=200)
 @given(histories, st.sampled_from([TOOLS, []]), dialects)
 def test_any_history_is_well_formed(api, history, tools, dialect):
@@ -69,7 +74,7 @@ def test_no_text_is_lost(history, tools):
     assert found == [str(at) for at in range(len(history))]
 
 
-@both_apis
+@each_api
 @given(histories, histories, st.sampled_from([[Message("user", "Go")], step("z")]))
 def test_appending_never_changes_what_was_sent(api, start, more, ending):
     before, after = sent(start + ending, api), sent(start + ending + more, api)
@@ -78,21 +83,21 @@ def test_appending_never_changes_what_was_sent(api, start, more, ending):
     assert after.messages[len(settled)]["content"].startswith(last["content"])
 
 
-@both_apis
+@each_api
 @given(histories, st.lists(st.integers(0, 12), max_size=6), dialects)
 def test_what_was_encoded_before_makes_no_difference(api, history, lengths, dialect):
     encoder, endpoint = wire.Encoder(), Endpoint(OTHER, "http://host", "m", api)
     for length in [*sorted(lengths), *lengths]:
-        request = Request(history[:length], TOOLS)
+        attempt = wire.Attempt(Request(history[:length], TOOLS, cache_key="c"), endpoint, dialect)
         fresh = sent(history[:length], api, dialect=dialect)
-        assert json.loads(encoder.encode(request, endpoint, dialect)[1]) == fresh.body
+        assert json.loads(encoder.encode(attempt).data) == fresh.body
 
 
 def test_notes_join_a_result_but_the_user_gets_a_turn():
     history = [*HELLO, *step("a"), Message("user", "80% used", kind="hint")]
     assert outline(sent(history))[-1] == ("tool", "ok\n\n80% used")
     history += [Message("user", "Stop"), Message("user", "file", kind="material")]
-    assert outline(sent(history))[-2:] == [("assistant", turns.BRIDGE), ("user", "Stop\n\nfile")]
+    assert outline(sent(history))[-2:] == [("assistant", arrange.BRIDGE), ("user", "Stop\n\nfile")]
 
 
 def test_without_tools_calls_become_text():
@@ -102,7 +107,7 @@ def test_without_tools_calls_become_text():
     ]
 
 
-@both_apis
+@each_api
 def test_an_image_from_a_tool_reaches_the_model(api):
     reply, result = step("a")
     request = sent([*HELLO, reply, replace(result, images=(PICTURE,))], api)
@@ -132,12 +137,12 @@ def answered(response, **changes):
     return [*HELLO, reply, *(Message("tool", "ok", call_id=made.id) for made in reply.calls)]
 
 
-@both_apis
+@each_api
 def test_reasoning_goes_back_only_to_its_maker(bench, api):
     model = bench.connect(api=api)
     response = bench.ask(model, replace(call("shell"), reasoning="A private thought"))
     assert response.message.reasoning.tokens == 4
-    history = answered(response, stale=True)
+    history = answered(response, stale=api != "messages")  # Only Claude signs what came before.
     bench.ask(model, messages=history)
     assert b"A private thought" in bench.last.raw
     for other in ("another", "groq/test-model"):

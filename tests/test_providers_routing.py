@@ -9,9 +9,9 @@ from gptcompact.config import ModelChoice, ProviderConfig, Settings
 from gptcompact.errors import UsageFailure
 from gptcompact.messages import Usage
 from gptcompact.providers import Limits, NothingConfigured, ProviderError, is_configured, key_names
-from gptcompact.providers.endpoint import resolve
+from gptcompact.providers.routing import resolve
 from tests.server import error
-from tests.test_providers_support import bench_fixture  # noqa: F401
+from tests.support.bench import bench_fixture  # noqa: F401
 
 ELSEWHERE = "https://llm.example/v1"
 OPENAI = "https://api.openai.com/v1"
@@ -37,7 +37,7 @@ def keys(monkeypatch):
         ("gpt-6-luna", "", OPENAI, "gpt-6-luna", "responses", "OPENAI_API"),
         ("OpenAI/o4-mini", "", OPENAI, "o4-mini", "responses", "OPENAI_API"),
         ("x", "https://api.openai.com/", OPENAI, "x", "responses", "OPENAI_API"),
-        ("claude-x", "", "https://api.anthropic.com/v1", "claude-x", "chat", "ANTHROPIC_API"),
+        ("claude-x", "", "https://api.anthropic.com/v1", "claude-x", "messages", "ANTHROPIC_API"),
         ("groq", "", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b", "chat", "GROQ_API"),
         ("openrouter/openai/x", "", ROUTER, "openai/x", "chat", "OPENROUTER_API"),
         ("anthropic/x", ROUTER, ROUTER, "anthropic/x", "chat", "OPENROUTER_API"),
@@ -190,7 +190,9 @@ def test_several_models_are_listed_for_the_user_to_choose(bench):
         bench.ask(bench.connect(""))
 
 
-@pytest.mark.parametrize("name", ["openai", "anthropic", "gemini", "openrouter", "groq", "mistral"])
+@pytest.mark.parametrize(
+    "name", ["openai", "anthropic", "gemini", "openrouter", "groq", "mistral", "xai"]
+)
 def test_each_default_model_has_a_price(bench, keys, name):
     assert bench.connect(name, url="").price(Usage(1000, 0, 1000)) > 0
 

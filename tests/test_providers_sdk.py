@@ -6,7 +6,9 @@ import sys
 PROGRAM = """
 import sys
 from gptcompact.providers.model import import_transport
+from gptcompact.providers.sdk import defer_types
 
+defer_types()
 import_transport()
 assert "openai.types.batch" not in sys.modules
 

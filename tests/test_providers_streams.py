@@ -16,12 +16,13 @@ from gptcompact.providers.faults import Fault
 from gptcompact.providers.presets import OTHER, Dialect
 from tests import server
 from tests.server import Reply, call
-from tests.test_providers_support import (  # noqa: F401
+from tests.support import claude
+from tests.support.bench import (  # noqa: F401
     HELLO,
     TOOLS,
     bench_fixture,
-    both_apis,
     chunk,
+    each_api,
     step,
 )
 
@@ -30,7 +31,7 @@ def made(response):
     return [(c.name, json.loads(c.arguments)) for c in response.message.calls]
 
 
-@both_apis
+@each_api
 @settings(max_examples=40)
 @given(
     text=st.text(max_size=30),
@@ -47,7 +48,7 @@ def test_a_reply_arrives_whole_however_it_is_cut(bench, api, text, thought, argu
     assert "".join(event.text for event in bench.seen(ReasoningDelta)) == thought
 
 
-@both_apis
+@each_api
 @pytest.mark.parametrize(("sent", "finish"), [("length", "length"), ("content_filter", "filtered")])
 def test_a_cut_reply_says_why(bench, api, sent, finish):
     assert bench.ask(bench.connect(api=api), Reply("Half", finish=sent)).finish == finish
@@ -134,11 +135,10 @@ def test_cache_reads_and_writes_are_priced(bench):
     model = bench.connect("openai/gpt-6.2-sol", "responses")
     cost = bench.ask(model, Reply("Hi", usage=usage)).usage.cost
     assert cost == pytest.approx((1000 * 2 + 1000 * 0.1 + 2000 * 2.5 + 100 * 10) / 1e6)
-    assert model.priced
-    assert not bench.connect("ollama/deepseek-r1:8b").priced
+    assert bench.connect("ollama/deepseek-r1:8b").price(Usage(1000)) is None
 
 
-@both_apis
+@each_api
 def test_the_connection_is_kept_between_steps(bench, api):
     model = bench.connect(api=api)
     for _ in range(20):
@@ -151,7 +151,7 @@ def test_a_server_that_lingers_after_the_end_is_not_waited_for(bench):
     assert bench.ask(bench.connect(), Reply(chunks=[ending], gap=3600)).message.content == "Hi"
 
 
-@both_apis
+@each_api
 @pytest.mark.parametrize("kind", [KeyboardInterrupt, OSError, UnicodeError])
 def test_a_listener_cancels_by_raising(bench, api, kind):
     def cancel(_):
@@ -181,6 +181,7 @@ WORDS = [
     *("content", "tool_calls", "reasoning", "reasoning_details", "extra_content", "signature"),
     *("message", "function_call", "call_id", "encrypted_content", "phase", "output", "usage"),
     *("prompt_tokens", "completion_tokens", "input_tokens", "output_tokens", "cost", "code"),
+    *("input", "partial_json", "delta", "stop_reason"),
 ]
 words = st.sampled_from(WORDS)
 values = st.recursive(
@@ -192,6 +193,11 @@ things = st.dictionaries(words, values, max_size=4)
 items = st.builds(
     lambda kind, rest: rest | {"type": kind},
     st.sampled_from(["message", "reasoning", "function_call"]),
+    things,
+)
+blocks = st.builds(
+    lambda kind, rest: rest | {"type": kind},
+    st.sampled_from(["text", "thinking", "tool_use"]),
     things,
 )
 fragments = st.builds(lambda function, rest: rest | {"function": function}, things, things)
@@ -206,18 +212,25 @@ noise = {
         values.map(lambda value: {"type": "response.output_text.delta", "delta": value}),
         values.map(lambda value: {"type": "response.completed", "response": value}),
     ),
+    "messages": st.one_of(
+        blocks.map(lambda block: {"type": "content_block_start", "content_block": block}),
+        things.map(lambda delta: {"type": "content_block_delta", "delta": delta}),
+        things.map(lambda rest: rest | {"type": "message_delta"}),
+        st.lists(blocks, max_size=3).map(lambda content: {"type": "message", "content": content}),
+    ),
 }
 
 
-@both_apis
+@each_api
 @given(st.data())
 def test_any_events_give_a_fault_or_a_reply_that_can_be_sent_back(api, data):
     endpoint = Endpoint(OTHER, "http://host", "m", api)
-    draft = wire.new_draft(endpoint, Dialect(), lambda event: event.text + "")
+    reader = endpoint.wire.reader(lambda event: event.text + "", Dialect())
     with suppress(Fault):
         for event in data.draw(st.lists(noise[api] | things, max_size=4)):
-            draft.feed(event)
-    reply = draft.message("host", "m", ())
+            reader.feed(event)
+    reply = reader.message("host", "m", ())
     assert len({call.id for call in reply.calls} - {""}) == len(reply.calls)
-    path, body, _ = wire.Encoder().encode(Request([*HELLO, reply], TOOLS), endpoint, Dialect())
-    assert list(server.faults(server.Request(path, {}, body))) == []
+    body = wire.Encoder().encode(wire.Attempt(Request([*HELLO, reply], TOOLS), endpoint, Dialect()))
+    faults = set(server.faults(server.Request(endpoint.request_url, {}, body.data)))
+    assert faults <= {claude.VOID}  # The noise signs nothing rightly.

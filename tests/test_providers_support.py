@@ -1,74 +1,11 @@
-"""Fixtures and shorthands for the providers' tests, and a check of the test server itself."""
+"""A check of the test server itself."""
 
 import json
-from contextlib import ExitStack
-from types import SimpleNamespace
 
 import openai
 import pytest
 
-from gptcompact.config import ModelChoice, Settings, find_paths
-from gptcompact.messages import Message, ToolCall, ToolSpec
-from gptcompact.providers import Request, connect
-from gptcompact.providers import model as model_module
 from tests.server import Reply, Server, call
-
-TOOLS = [ToolSpec("shell", "Run a command.", {"type": "object"})]
-HELLO = [Message("user", "Hello")]
-PICTURE = "data:image/png;base64,AAAA"
-both_apis = pytest.mark.parametrize("api", ["chat", "responses"])
-
-
-def step(call_id, name="shell", arguments="{}", **fields):
-    """A call and its result."""
-    reply = Message("assistant", calls=(ToolCall(call_id, name, arguments),), **fields)
-    return [reply, Message("tool", "ok", call_id=call_id)]
-
-
-def chunk(finish=None, **delta):
-    return {"choices": [{"delta": delta, "finish_reason": finish}]}
-
-
-class Bench:
-    """A server, models that are connected to it, and the events and waits that they cause."""
-
-    def __init__(self, stack):
-        self.server = stack.enter_context(Server(window=8000))
-        self.events, self.waits = [], []
-        self._stack = stack
-
-    def connect(self, name="test-model", api=None, window=None, *, url=None, settings=None):
-        choice = ModelChoice(name, self.server.url if url is None else url, api, window)
-        return self.reconnect(choice, settings)
-
-    def reconnect(self, choice, settings=None, ask=None):
-        model = connect(choice, settings or Settings(), find_paths(), self.events.append, ask)
-        self._stack.callback(model.close)
-        return model
-
-    def ask(self, model, *replies, messages=HELLO, tools=TOOLS, **options):
-        self.server.queue(*replies)
-        return model.ask(Request(messages, tools, **options), self.events.append)
-
-    def limits(self, model):
-        return model.limits(self.events.append)
-
-    def seen(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
-
-    @property
-    def last(self):
-        return self.server.requests[-1]
-
-
-@pytest.fixture(name="bench")
-def bench_fixture(monkeypatch):
-    with ExitStack() as stack:
-        bench = Bench(stack)
-        monkeypatch.setattr(model_module, "time", SimpleNamespace(sleep=bench.waits.append))
-        yield bench
-        assert not bench.server.violations
-
 
 USER = {"role": "user", "content": "Hi"}
 SAID = {"role": "assistant", "content": "Hi"}

@@ -22,21 +22,26 @@ def limits(endpoint: Endpoint) -> Limits | None:
     return Limits(window, window - _OPENAI_REPLY * capped, "catalogue")
 
 
-def price(endpoint: Endpoint, usage: Usage, cache_writes: int = 0) -> float | None:
-    entry = _look_up(endpoint, usage, cache_writes)
+def price(endpoint: Endpoint, usage: Usage, writes: int = 0, long_writes: int = 0) -> float | None:
+    """`writes` of the input's tokens went into the cache, `long_writes` of those for an hour."""
+    entry = _look_up(endpoint, usage, writes, long_writes)
     return float(entry.total_price) if entry else None
 
 
-def _look_up(endpoint: Endpoint, usage: Usage, cache_writes: int = 0) -> "PriceCalculation | None":
+def _look_up(
+    endpoint: Endpoint, usage: Usage, writes: int = 0, long_writes: int = 0
+) -> "PriceCalculation | None":
     if not (provider := endpoint.catalogue):
         return None
     import genai_prices
 
     cached = min(usage.cached, usage.input)
+    writes = min(writes, usage.input - cached)
     counts = genai_prices.Usage(
         input_tokens=usage.input,
         cache_read_tokens=cached,
-        cache_write_tokens=min(cache_writes, usage.input - cached),
+        cache_write_tokens=writes,
+        cache_write_1h_tokens=min(long_writes, writes) or None,
         output_tokens=usage.output,
     )
     try:

@@ -9,10 +9,11 @@ from urllib.parse import quote
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Emit, Progress
 from gptcompact.messages import Json
+from gptcompact.providers.apis.messages import key_headers
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.loose import count, dig, objects, string
-from gptcompact.providers.presets import ANTHROPIC, GEMINI, LMSTUDIO, OLLAMA, OPENAI
+from gptcompact.providers.presets import ANTHROPIC, CLOUDS, GEMINI, LMSTUDIO, OLLAMA, OPENAI
 from gptcompact.text import one_line
 
 if TYPE_CHECKING:
@@ -33,22 +34,27 @@ _WINDOW_FIELDS = (
 
 
 @dataclass(frozen=True)
-class Findings:
+class ServerFacts:
+    """What a server tells of itself and of one model."""
+
     window: int | None = None
     single_slot: bool = False
     tools: bool = True
     truncates: bool = False  # It answers a request that is too long by dropping part of it.
+    schema_blocks_tools: bool = False  # It enforces a schema on the whole reply, so no call fits.
 
 
-_FORGETFUL = Findings(single_slot=True, truncates=True)
+_FORGETFUL = ServerFacts(single_slot=True, truncates=True, schema_blocks_tools=True)
 
 
-def expected(endpoint: Endpoint) -> Findings:
+def expected(endpoint: Endpoint) -> ServerFacts:
     """What is known without asking."""
-    return _FORGETFUL if endpoint.preset in (OLLAMA, LMSTUDIO) else Findings()
+    return _FORGETFUL if endpoint.preset in (OLLAMA, LMSTUDIO) else ServerFacts()
 
 
-class Survey:
+class ServerProbe:
+    """Asks one server, by the pages that each kind of server has."""
+
     def __init__(self, endpoint: Endpoint, transport: "Transport") -> None:
         self._endpoint = endpoint
         self._transport = transport
@@ -72,17 +78,19 @@ class Survey:
         prefix = f"{endpoint.prefix}/" if endpoint.prefix else ""
         raise UsageFailure(f"{endpoint.url} {has}. Name one with -m {prefix}NAME.")
 
-    def findings(self, model: str, emit: Emit) -> Findings:
+    def facts(self, model: str, emit: Emit) -> ServerFacts:
         preset = self._endpoint.preset
         if preset.hosted:
-            return Findings(self._hosted_window(model))
+            return ServerFacts(self._hosted_window(model))
+        if preset in CLOUDS:  # Their lists have no windows.
+            return ServerFacts()
         if preset is OLLAMA:
             return self._ollama(model, emit) or _FORGETFUL
         if preset is LMSTUDIO:
             return self._lm_studio(model, emit) or _FORGETFUL
         return self._unknown(model, emit)
 
-    def _unknown(self, model: str, emit: Emit) -> Findings:
+    def _unknown(self, model: str, emit: Emit) -> ServerFacts:
         entry = self._entry(model)
         probes = {
             "llamacpp": self._llama_cpp,
@@ -93,32 +101,33 @@ class Survey:
         if likely and (found := likely(model, emit)):
             return found
         if window := _window(entry):
-            return Findings(window)
+            return ServerFacts(window, schema_blocks_tools="max_model_len" in entry)  # vLLM.
         others = (probe(model, emit) for probe in probes.values() if probe != likely)
-        return next(filter(None, others), Findings())
+        return next(filter(None, others), ServerFacts())
 
     def _hosted_window(self, model: str) -> int | None:
         endpoint, path = self._endpoint, f"/models/{quote(model.removeprefix('models/'))}"
         if endpoint.url == OPENAI.url:  # It does not tell.
             return None
         if endpoint.preset is ANTHROPIC:
-            header = {"x-api-key": endpoint.key, "anthropic-version": "2023-06-01"}
-            return _window(self._fetch(endpoint.url + path, header=header))
+            return _window(self._fetch(endpoint.url + path, header=key_headers(endpoint.key)))
         if endpoint.preset is GEMINI:
             url = endpoint.url.removesuffix("/openai") + path
             return _window(self._fetch(url, header={"x-goog-api-key": endpoint.key}))
         return _window(self._entry(model))
 
-    def _llama_cpp(self, model: str, emit: Emit) -> Findings | None:
+    def _llama_cpp(self, model: str, emit: Emit) -> ServerFacts | None:
         # Naming the model makes a server with several of them answer for that one.
         query = f"?model={quote(model)}" if len(self._listed) > 1 else ""
         props = self._fetch(f"{self._root}/props{query}")
         if not (window := count(dig(props, "default_generation_settings", "n_ctx"))):
             return None
         tools = dig(props, "chat_template_caps", "supports_tool_calls") is not False
-        return Findings(window, single_slot=props.get("total_slots") == 1, tools=tools)
+        return ServerFacts(
+            window, single_slot=props.get("total_slots") == 1, tools=tools, schema_blocks_tools=True
+        )
 
-    def _ollama(self, model: str, emit: Emit) -> Findings | None:
+    def _ollama(self, model: str, emit: Emit) -> ServerFacts | None:
         running = self._fetch(f"{self._root}/api/ps")
         if not isinstance(dig(running, "models"), list):
             return None
@@ -130,7 +139,7 @@ class Survey:
             window = _ollama_setting(self._fetch(f"{self._root}/api/show", {"model": model}), model)
         return replace(_FORGETFUL, window=window)
 
-    def _lm_studio(self, model: str, emit: Emit) -> Findings | None:
+    def _lm_studio(self, model: str, emit: Emit) -> ServerFacts | None:
         url = f"{self._root}/api/v1/models"
         if not isinstance(dig(listing := self._fetch(url), "models"), list):
             return None

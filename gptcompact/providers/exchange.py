@@ -7,7 +7,12 @@ from typing import Literal
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.messages import Json, Message, ToolSpec, Usage
 
-Finish = Literal["stop", "length", "filtered"]
+Finish = Literal[
+    "stop",
+    "length",
+    "filtered",  # The provider stopped the reply: a filter, a refusal, or a reason unknown to us.
+    "paused",  # It wants the reply back in order to go on. `Model.ask` does that.
+]
 Source = Literal["flag", "server", "catalogue", "assumed"]
 
 
@@ -15,8 +20,8 @@ Source = Literal["flag", "server", "catalogue", "assumed"]
 class Request:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
-    max_tokens: int | None = None
-    cache_key: str = ""  # The same for requests that share a prefix.
+    max_tokens: int | None = None  # In place of the model's usual cap.
+    cache_key: str = ""  # The same for requests that share a prefix; empty if none will.
     attempts: int = 10  # At most; only a rate limit is given this many.
     schema: Json | None = None  # A JSON Schema for the answer, where the provider can enforce one.
 
@@ -27,6 +32,7 @@ class Response:
     finish: Finish
     usage: Usage | None  # As reported, however absurd.
     characters_sent: int  # In the request's messages, to judge the usage by.
+    characters_written: int = 0  # With thoughts, to estimate a usage that is missing.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from typing import Any, Literal
 
+from gptcompact.messages import Json
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.exchange import Overflow, ProviderError
 from gptcompact.providers.loose import count, dig, objects, parse, string
@@ -20,7 +21,8 @@ _OVERFLOW = (
     r"|reduce the length of the (messages|prompt)|context length of only|n_keep.{1,20}>= n_ctx"
     r"|(greater|longer) than the (model's )?(context length|maximum model length)"
     r"|context (size|length|window) (has been |is |was )?exceeded|input is too long"
-    r"|maximum prompt length"
+    r"|maximum prompt length|prompt too long|input tokens exceeded|too_many_(prompt_)?tokens"
+    r"|context window exceeds limit|token count of [\d,]+ exceeds the limit"
 )
 _LIMITS = (
     r"maximum (?:context|prompt) length (?:is |of |\()N",
@@ -28,16 +30,26 @@ _LIMITS = (
     r"(?:tokens allowed|context size|context length|n_ctx):? \(?N",
     r"\d(?: tokens)? > N",
     r"with N maximum context",
+    r"(?:limit for this model is|exceeds the limit of) N",
 )
 _SIZES = (  # Not vLLM's "at least N", which is only the limit plus one.
     r"\(N (?:in the messages|of text input)",
-    r"(?:resulted in|you requested|you requested about|prompt contains|request has) N",
+    r"(?:resulted in|you requested(?: about)?|prompt contains|request has) N(?![\d,]* output)",
     r"(?:too long|context limit): N",
-    r"(?:token count|request|n_keep):? \(?N",
+    r"(?:token count|token count of|request|n_keep):? \(?N",
 )
 _QUOTA = (
     r"insufficient_quota|credit_balance_exhausted|spend_limit|organization_usage_limit"
-    r"|credit balance is too low"
+    r"|credit balance is too low|reached your specified.{0,30}usage limits"
+)
+_DAILY = "PerDay"  # In the name of one of Gemini's quotas.
+_UNSUPPORTED = (
+    r"(not? |un|n't )(be )?(support|recogni[sz]|known|allowed|permitted|expected)|extra.forbidden"
+)
+_TOO_HEAVY = r"payload (size exceeds|too large)|too (many images|much media)|at most \d+ image"
+_LABELS = (
+    *("code", "type", "status", "param", "error_type"),
+    *("metadata.error_type", "details.error_code"),
 )
 _RATE = r"rate.?limit|slow_down|too many requests"
 _INVALID = r"invalid_request|invalid_argument|invalid_prompt|badrequest|content_policy"
@@ -54,11 +66,10 @@ class Fault(Exception):
         self.problem = dig(problem, "error") or problem
         self.text = _describe(self.problem)[:_READ]
         self.status = status
-        self.wait = wait  # What the server asked for.
-        labels = (
-            dig(self.problem, *path.split("."))
-            for path in ("code", "type", "status", "param", "metadata.error_type")
-        )
+        details = objects(dig(self.problem, "details"))
+        self.wait = _retry_delay(details) if wait is None else wait  # What the server asked for.
+        quotas = [v.get("quotaId") for detail in details for v in objects(detail.get("violations"))]
+        labels = [*(dig(self.problem, *path.split(".")) for path in _LABELS), *quotas[:20]]
         self._all = " ".join([self.text, *(string(label)[:100] for label in labels)])
         self.kind = kind or self._kind()
         super().__init__(self.text)
@@ -71,8 +82,21 @@ class Fault(Exception):
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self._all, re.IGNORECASE | re.DOTALL))
 
+    @property
+    def is_unsupported(self) -> bool:
+        return self.says(_UNSUPPORTED)
+
+    @property
+    def is_too_heavy(self) -> bool:
+        """Whether the request has too many bytes or images, whatever its tokens."""
+        return self.says(_TOO_HEAVY) or (self.status == 413 and not self.says("token"))
+
+    @property
+    def wants_responses(self) -> bool:
+        return self.says(r"/responses\b|responses api")
+
     def _kind(self) -> Kind:
-        if self.says(_QUOTA) or (self.status == 402 and self.wait is None):
+        if self.says(_QUOTA) or self.says(_DAILY) or (self.status == 402 and self.wait is None):
             return "quota"
         if self.status in (402, 429) or (self.status in (0, 413) and self.says(_RATE)):
             return "rate"
@@ -85,18 +109,18 @@ class Fault(Exception):
     def overflow(self, endpoint: Endpoint) -> Overflow | None:
         text = f"The request is too large for {endpoint.name}: {self.cause(endpoint)}"
         if self.says("request too large"):
-            limit, size = self._number("limit:? N"), self._number("requested:? N")
+            limit, size = self.number("limit:? N"), self.number("requested:? N")
             if limit and size and size > limit:
                 return Overflow(text, limit, size, is_window=False)
         if self.kind in ("rate", "quota"):
             return None
         if self.says(_OVERFLOW):
-            limit = count(dig(self.problem, "n_ctx")) or self._number(*_LIMITS)
-            size = count(dig(self.problem, "n_prompt_tokens")) or self._number(*_SIZES)
+            limit = count(dig(self.problem, "n_ctx")) or self.number(*_LIMITS)
+            size = count(dig(self.problem, "n_prompt_tokens")) or self.number(*_SIZES)
             return Overflow(text, limit, size)
-        return Overflow(text, is_window=False) if self.status == 413 else None
+        return Overflow(text, is_window=False) if self.status == 413 or self.is_too_heavy else None
 
-    def _number(self, *patterns: str) -> int | None:
+    def number(self, *patterns: str) -> int | None:
         for pattern in patterns:
             if found := re.search(pattern.replace("N", _NUMBER), self.text, re.IGNORECASE):
                 return int(found[1].replace(",", "")) or None
@@ -104,9 +128,7 @@ class Fault(Exception):
 
     def cause(self, endpoint: Endpoint) -> str:
         """One line, with no key in it."""
-        secret = endpoint.key if len(endpoint.key) >= 8 else ""  # Shorter ones are placeholders.
-        text = self.text.replace(secret, "[key]") if secret else self.text
-        text = one_line(re.sub(r"\bsk-[\w*-]{8,}", "[key]", text), 400).rstrip(".")
+        text = one_line(endpoint.redact(self.text), 400).rstrip(".")
         status = f"HTTP {self.status}" if self.status else ""
         return f"{text} ({status})" if text and status else text or status or "no reason was given"
 
@@ -117,27 +139,41 @@ class Fault(Exception):
         return ProviderError(f"{endpoint.name}: {cause}. {advice}")
 
     def _advice(self, endpoint: Endpoint) -> str:
+        if self.kind == "unreachable" and self.says("certificate"):
+            return "If you trust its issuer, set SSL_CERT_FILE to a file with their certificate."
         if self.kind == "unreachable":
             return {
                 OLLAMA.name: "Start it with `ollama serve`, or set OLLAMA_HOST.",
                 LMSTUDIO.name: "Start it with `lms server start`.",
             }.get(endpoint.preset.name, "Check the address, the network and that the server runs.")
+        if self.says(_DAILY):
+            return "The day's quota is used up. Wait a day, or pick another model (-m, /model)."
         if self.kind == "quota":
             return "Add credit or raise the account's limit, or pick another model (-m, /model)."
         if self.kind != "refused":
             later = f"in {self.wait:,.0f} s" if self.wait else "later"
             return f"Try again {later}, or pick another model (-m, /model)."
+        return self._advice_on_refusal(endpoint)
+
+    def _advice_on_refusal(self, endpoint: Endpoint) -> str:
         if self.status in (401, 403) or self.says("api.key"):
             return (
                 f"{'Check the key in' if endpoint.key else 'Put its key in'} {endpoint.key_name}."
             )
-        if self.says("/v1/responses") and endpoint.api == "chat":
+        if self.wants_responses and endpoint.api == "chat":
             return "Use --api responses."
         if endpoint.preset is OLLAMA and self.says("model.*not found"):
             return f"Fetch it with `ollama pull {endpoint.model}`."
         if self.status in (404, 405) or self.status < 400:
             return f"Check the model's name and the base URL, {endpoint.url}; most end in /v1."
         return "Check the model's name and settings, or pick another model (-m, /model)."
+
+
+def _retry_delay(details: list[Json]) -> float | None:
+    """Gemini gives the wait in the body of its error."""
+    delays = (re.fullmatch(r"(\d{1,9}(\.\d+)?)s", string(d.get("retryDelay"))) for d in details)
+    # It is rounded down, so that an attempt just then would be too early.
+    return next((float(delay[1]) + 1 for delay in delays if delay), None)
 
 
 def _describe(problem: Any) -> str:

@@ -1,26 +1,27 @@
 """One model on one server."""
 
-import sys
 import threading
-import time
-from contextlib import closing, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gptcompact.config import ModelChoice, Settings
 from gptcompact.errors import Failure
 from gptcompact.events import Emit, Notice, Retry
 from gptcompact.messages import Usage
-from gptcompact.providers import catalogue, wire
-from gptcompact.providers.discovery import SMALL_DEFAULT, Findings, Survey, expected
-from gptcompact.providers.draft import Draft
-from gptcompact.providers.endpoint import Endpoint, full_name
+from gptcompact.providers import catalogue
+from gptcompact.providers.controls import effort_to_send
+from gptcompact.providers.debug import DebugLog
+from gptcompact.providers.dialects import NO_TOOLS
+from gptcompact.providers.discovery import SMALL_DEFAULT, ServerFacts, ServerProbe, expected
+from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.exchange import Limits, Overflow, Request, Response
-from gptcompact.providers.faults import Fault
-from gptcompact.providers.presets import OPENROUTER, Dialect
-from gptcompact.providers.recovery import NO_TOOLS, Patience, adapt
-from gptcompact.providers.sdk import quick_import
-from gptcompact.providers.truncation import Witness
+from gptcompact.providers.presets import ANTHROPIC
+from gptcompact.providers.routing import full_name
+from gptcompact.providers.sender import Bill, Sender
+from gptcompact.providers.truncation import TruncationCheck
+from gptcompact.providers.wire import Attempt, RequestBody, dialect_for
 
 if TYPE_CHECKING:
     from gptcompact.providers.transport import Transport
@@ -31,18 +32,20 @@ ASSUMED_HOSTED = 128_000
 
 
 class Model:
-    def __init__(self, endpoint: Endpoint, choice: ModelChoice, settings: Settings) -> None:
+    def __init__(
+        self, endpoint: Endpoint, choice: ModelChoice, settings: Settings, debug: DebugLog | None
+    ) -> None:
         self.choice = choice  # If no model was named, it is complete after `limits` or `ask`.
         self._endpoint = endpoint
         self._settings = settings
-        self._dialect = wire.first_dialect(endpoint)
+        self._dialect = dialect_for(endpoint)
         self._limits: Limits | None = None
-        self._survey: Survey | None = None
-        self._findings: Findings | None = None
+        self._probe: ServerProbe | None = None
+        self._facts: ServerFacts | None = None
         self._transport: Transport | None = None
-        self._encoder = wire.Encoder()
-        self._witness = Witness()
-        self._billed = endpoint.preset is OPENROUTER  # The server states each reply's cost.
+        self._debug = debug
+        self._sender = Sender()
+        self._truncation = TruncationCheck()
         self._lock = threading.RLock()
 
     @property
@@ -71,8 +74,9 @@ class Model:
         return self._dialect.tools
 
     @property
-    def priced(self) -> bool:
-        return self._billed or self.price(Usage()) is not None
+    def reply_cap(self) -> int:
+        """The most tokens in a reply, unless a request has its own cap."""
+        return self._endpoint.reply_cap
 
     def price(self, usage: Usage) -> float | None:
         return catalogue.price(self._endpoint, usage)
@@ -82,9 +86,20 @@ class Model:
             return Limits(window, window, "flag")
         with self._lock:
             self._limits = limits = self._limits or self._find_limits(emit)
-            if self._survey and self._survey.unreachable:  # It may be up by the next prompt.
-                self._limits = self._survey = self._findings = None
+            if self._probe and self._probe.unreachable:  # It may be up by the next prompt.
+                self._limits = self._probe = self._facts = None
             return limits
+
+    def set_effort(self, effort: str, emit: Emit) -> None:
+        self.choice = replace(self.choice, effort=effort)
+        controls = replace(self._endpoint.controls, effort=effort_to_send(effort))
+        self._endpoint = replace(self._endpoint, controls=controls)
+        self.warn_of_ignored_effort(emit)
+
+    def warn_of_ignored_effort(self, emit: Emit) -> None:
+        endpoint = self._endpoint
+        if endpoint.controls.effort and endpoint.preset is ANTHROPIC and endpoint.api == "chat":
+            emit(Notice("Anthropic ignores an effort in this API. Use --api messages.", "warning"))
 
     def warm(self) -> None:
         """Do the slow imports now. Whatever fails here fails again in `ask`, and is told there."""
@@ -92,84 +107,50 @@ class Model:
             self._connection()
         self.price(Usage())
 
-    def ask(self, request: Request, emit: Emit) -> Response:
+    def ask(self, request: Request, emit: Emit, bill: Bill = lambda _: None) -> Response:
+        """`bill` is told what the attempts cost that broke off."""
         self._prepare(emit)
-        patience = Patience(request.attempts)
-        while True:
-            dialect = self._dialect
-            draft = wire.new_draft(self._endpoint, dialect, emit)
-            try:
-                return self._attempt(request, dialect, draft, emit)
-            except Fault as fault:
-                failed = fault
-            if not self._adapt(failed, dialect, request, draft, emit):
-                self._wait(failed, patience, emit)
+        if request.schema and request.tools and self._schema_blocks_tools(emit):
+            request = replace(request, schema=None)
+        first = Attempt(request, self._endpoint, self._dialect, self._real_window)
+        response, last, body = self._sender.send(first, self._connection(), emit, bill)
+        if self._dialect is first.dialect:  # Unless another thread was first.
+            self._dialect = last.dialect
+        if (api := last.endpoint.api) != first.endpoint.api:
+            self._endpoint = replace(self._endpoint, api=api, api_is_fixed=True)
+            self.choice = replace(self.choice, api=api)
+        if response.usage and not self._endpoint.preset.hosted:
+            self._check_whole(body, response.usage.input, emit)
+        return response
 
     def close(self) -> None:
-        transport, self._transport, self._survey = self._transport, None, None
+        transport, self._transport, self._probe = self._transport, None, None
         if transport:
             transport.close()
 
-    def _attempt(self, request: Request, dialect: Dialect, draft: Draft, emit: Emit) -> Response:
-        transport = self._connection()
-        body = self._encoder.encode(request, self._endpoint, dialect)
-        try:
-            with closing(transport.stream(body.path, body.data)) as events:
-                for event in events:
-                    draft.feed(event)
-        except Fault:
-            if draft.finish is None:  # Otherwise only the usage was lost.
-                raise
-        if draft.finish is None:
-            raise Fault("the reply ended before it was finished", kind="transient")
-        if draft.usage and not self._endpoint.preset.hosted:
-            self._check_whole(body, draft.usage.input, emit)
-        message = draft.message(self._endpoint.name, self._endpoint.model, body.contents.call_ids)
-        return Response(message, draft.finish, self._usage(draft), body.contents.characters)
+    @property
+    def _real_window(self) -> int | None:
+        """A small stated window may only be meant to keep the context short."""
+        if stated := self.choice.context_window:
+            return stated if stated > 2 * self.reply_cap else None
+        return self._limits.window if self._limits and self._limits.source != "assumed" else None
 
-    def _usage(self, draft: Draft) -> Usage | None:
-        usage = draft.usage
-        if usage and usage.cost is None:
-            return replace(usage, cost=catalogue.price(self._endpoint, usage, draft.cache_writes))
-        self._billed = self._billed or usage is not None
-        return usage
+    def _schema_blocks_tools(self, emit: Emit) -> bool:
+        return not self._endpoint.preset.hosted and self._discover(emit).schema_blocks_tools
 
-    def _check_whole(self, body: wire.Body, reported: int, emit: Emit) -> None:
+    def _check_whole(self, body: RequestBody, reported: int, emit: Emit) -> None:
         suspect, sent = self._known.truncates, len(body.data)
-        cut = self._witness.is_cut(body.contents.fewest_tokens, sent, reported, suspect=suspect)
-        if not cut and suspect and self._witness.has_stalled(sent, reported):
+        cut = self._truncation.is_cut(body.totals.fewest_tokens, sent, reported, suspect=suspect)
+        if not cut and suspect and self._truncation.has_stalled(sent, reported):
             window = self._discover(emit).window
-            cut = window is not None and body.contents.characters // 4 > window
+            cut = window is not None and body.totals.characters // 4 > window
         if not cut:
             return
         text = f"{self._endpoint.name} dropped part of the request and read {reported:,} tokens"
         emit(Retry(text, 0))
         found = self._discover(emit)
-        limit = found.window if found.truncates and found.window else self._witness.most
+        limit = found.window if found.truncates and found.window else self._truncation.most
         raise Overflow(f"{text}. Give its real window with --context-window.", limit)
-
-    def _adapt(
-        self, fault: Fault, dialect: Dialect, request: Request, draft: Draft, emit: Emit
-    ) -> bool:
-        """Whether the request can be put another way. Raises if it must be smaller."""
-        overflow = fault.overflow(self._endpoint)
-        change = None if overflow else adapt(fault, dialect, request)
-        if (overflow or change) and (draft.text or draft.thoughts):
-            emit(Retry(fault.cause(self._endpoint), 0))
-        if overflow:
-            raise overflow
-        if change and self._dialect is dialect:  # Unless another thread was first.
-            self._dialect, notice = change
-            if notice:
-                emit(Notice(notice, "warning"))
-        return change is not None
-
-    def _wait(self, fault: Fault, patience: Patience, emit: Emit) -> None:
-        delay = patience.delay(fault)
-        if delay is None:
-            raise fault.error(self._endpoint)
-        emit(Retry(fault.cause(self._endpoint), delay))
-        time.sleep(delay)
 
     def _prepare(self, emit: Emit) -> None:
         """Make sure that there is a model to ask."""
@@ -177,9 +158,9 @@ class Model:
             return
         with self._lock:
             try:
-                self._endpoint = replace(self._endpoint, model=self._surveyor().only_model())
+                self._endpoint = replace(self._endpoint, model=self._prober().only_model())
             except Failure:
-                self._survey = None  # The server may be up by the next prompt.
+                self._probe = None  # The server may be up by the next prompt.
                 raise
             self.choice = replace(self.choice, name=full_name(self._endpoint, self._settings))
 
@@ -197,29 +178,29 @@ class Model:
         return catalogue.limits(self._endpoint) or Limits(guess, guess, "assumed")
 
     @property
-    def _known(self) -> Findings:
-        return self._findings or expected(self._endpoint)
+    def _known(self) -> ServerFacts:
+        return self._facts or expected(self._endpoint)
 
-    def _discover(self, emit: Emit) -> Findings:
+    def _discover(self, emit: Emit) -> ServerFacts:
         with self._lock:
-            if self._findings is None:
-                self._findings = self._surveyor().findings(self._endpoint.model, emit)
-                if not self._findings.tools:
+            if self._facts is None:
+                self._facts = self._prober().facts(self._endpoint.model, emit)
+                if not self._facts.tools:
                     self._dialect = replace(self._dialect, tools=False)
                     emit(Notice(NO_TOOLS, "warning"))
-            return self._findings
+            return self._facts
 
-    def _surveyor(self) -> Survey:
-        self._survey = self._survey or Survey(self._endpoint, self._connection())
-        return self._survey
+    def _prober(self) -> ServerProbe:
+        self._probe = self._probe or ServerProbe(self._endpoint, self._connection())
+        return self._probe
 
     def _connection(self) -> "Transport":
+        from gptcompact.providers.transport import Transport
+
         with self._lock:
-            self._transport = self._transport or import_transport()(self._endpoint)
+            self._transport = self._transport or Transport(self._endpoint, self._debug)
             return self._transport
 
 
-def import_transport() -> "type[Transport]":
-    with nullcontext() if "openai" in sys.modules else quick_import():
-        from gptcompact.providers.transport import Transport
-    return Transport
+def import_transport() -> None:
+    import_module("gptcompact.providers.transport")

@@ -4,11 +4,10 @@ They are half of a piped prompt's time. Each package under `openai.types` only r
 modules, so here it starts empty and loads a name when that is first asked for.
 """
 
-import gc
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
@@ -40,16 +39,6 @@ class _Finder:
         return spec
 
 
-@contextmanager
-def quick_import() -> Iterator[None]:
-    """The SDK also builds many objects and frees none, so the collector is paused meanwhile."""
-    finder, collecting = _Finder(), gc.isenabled()
-    sys.meta_path.insert(0, finder)
-    gc.disable()
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-        gc.freeze()
-        if collecting:
-            gc.enable()
+def defer_types() -> None:
+    """This changes how the whole process imports `openai`, so only the command calls it."""
+    sys.meta_path.insert(0, _Finder())

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from gptcompact.config import ModelChoice, Paths, Settings
 from gptcompact.events import Ask, Emit, Notice
-from gptcompact.providers.endpoint import LOCAL, ambient_url, read_key, resolve, split_name
+from gptcompact.providers.debug import DebugLog
 from gptcompact.providers.exchange import NothingConfigured
 from gptcompact.providers.model import Model
-from gptcompact.providers.presets import OTHER, PRESETS
+from gptcompact.providers.presets import CLOUDS, OTHER, PRESETS
+from gptcompact.providers.routing import LOCAL, VARIABLE, ambient_url, read_key, resolve, split_name
 
 _TOY = (
     "This is a toy trial model; for a real one set a key such as OPENAI_API_KEY, or use -m local."
@@ -23,12 +24,17 @@ def connect(choice: ModelChoice, settings: Settings, paths: Paths, emit: Emit, a
     """Makes no request and imports nothing heavy."""
     if not _is_named(choice):
         choice = replace(choice, name=_provider_with_key(settings) or _trial(emit))
+    debug = DebugLog(paths.cache) if settings.debug else None
+    if debug and debug.is_new:
+        emit(Notice(f"Requests and responses are logged to {debug.path}"))
     provider, rest = split_name(choice, settings)
     if provider == LOCAL:
         from gptcompact.providers.local.model import LocalModel
 
-        return LocalModel(rest, choice.context_window, settings, ask)
-    return Model(*resolve(choice, settings), settings)
+        return LocalModel(replace(choice, name=rest), settings, debug, ask)
+    model = Model(*resolve(choice, settings), settings, debug)
+    model.warn_of_ignored_effort(emit)
+    return model
 
 
 def is_configured(choice: ModelChoice, settings: Settings) -> bool:
@@ -37,8 +43,10 @@ def is_configured(choice: ModelChoice, settings: Settings) -> bool:
 
 def key_names(settings: Settings) -> set[str]:
     """Every environment variable that may hold a provider's key."""
-    names = {preset.key_name for preset in (*PRESETS.values(), OTHER)}
+    names = {preset.key_name for preset in (*PRESETS.values(), *CLOUDS, OTHER)}
     names |= {config.api_key_env for config in settings.providers.values() if config.api_key_env}
+    headers = (value for config in settings.providers.values() for value in config.headers.values())
+    names.update(*map(VARIABLE.findall, headers))
     return names | {"OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"}
 
 

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import ssl
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
@@ -14,11 +13,12 @@ import httpx2
 import openai
 
 from gptcompact.messages import Json
+from gptcompact.providers.debug import DebugLog
 from gptcompact.providers.endpoint import Endpoint
-from gptcompact.providers.exchange import ProviderError
 from gptcompact.providers.faults import Fault
+from gptcompact.providers.http_client import HttpClient
 from gptcompact.providers.loose import parse
-from gptcompact.providers.presets import OPENAI
+from gptcompact.providers.presets import ANTHROPIC, CLOUDS, OPENAI
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 600
@@ -29,34 +29,39 @@ _HUNG_UP = (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError)
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint) -> None:
+    """The connection to one server."""
+
+    def __init__(self, endpoint: Endpoint, debug: DebugLog | None) -> None:
         silence = LOCAL_SILENCE_SECONDS if endpoint.is_private else SILENCE_SECONDS
-        self._http = _http_client(endpoint)
+        self._endpoint = endpoint
         self._used = False
         self._client = openai.OpenAI(
             base_url=endpoint.url,
             api_key=endpoint.key or "none",
-            default_headers=_headers(endpoint),
+            default_headers=_withheld(endpoint),
             timeout=httpx2.Timeout(silence, connect=CONNECT_SECONDS),
             max_retries=0,
-            http_client=self._http,
+            http_client=HttpClient(endpoint, debug),
         )
 
-    def stream(self, path: str, body: bytes) -> Generator[Json, None, None]:
+    def stream(self, endpoint: Endpoint, body: bytes) -> Generator[Json, None, None]:
         """The reply's events. The SDK's own reader would drop the connection after each reply."""
         with _faults():
-            response = self._post(path, body)
+            response = self._post(endpoint, body)
             try:
-                yield from _events(response)
+                yield from _events(response, endpoint.wire.last_events)
             finally:
                 response.close()
 
-    def _post(self, path: str, body: bytes) -> httpx2.Response:
+    def _post(self, endpoint: Endpoint, body: bytes) -> httpx2.Response:
         """A server may close a kept connection just as it is used again, which is no fault."""
         reused, self._used = self._used, True
+        url, options = endpoint.request_url, openai.RequestOptions(headers=_headers(endpoint))
 
         def send() -> httpx2.Response:
-            return self._client.post(path, content=body, cast_to=httpx2.Response, stream=True)
+            return self._client.post(
+                url, content=body, cast_to=httpx2.Response, stream=True, options=options
+            )
 
         try:
             return send()
@@ -69,7 +74,7 @@ class Transport:
         self, url: str, seconds: float, body: Json | None, key_header: Mapping[str, str] | None
     ) -> Any:
         """GET, or POST `body`. `key_header` takes the place of the bearer token."""
-        headers: dict[str, Any] = {"Authorization": openai.omit, **key_header} if key_header else {}
+        headers = _headers(self._endpoint, key_header)
         options: openai.RequestOptions = {"timeout": seconds, "headers": headers}
         with _faults():
             if body is None:
@@ -80,22 +85,20 @@ class Transport:
         self._client.close()
 
 
-def _http_client(endpoint: Endpoint) -> httpx2.Client:
-    # Plain HTTP needs no certificates, which take 20 ms to load: this context trusts nobody.
-    secure = endpoint.url.lower().startswith("https")
-    try:
-        return httpx2.Client(
-            verify=secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            trust_env=secure or not endpoint.is_loopback,  # No proxy can reach our loopback.
-            limits=httpx2.Limits(keepalive_expiry=60),
-        )
-    except (OSError, ValueError, ImportError, httpx2.InvalidURL) as problem:
-        cause = Fault(str(problem)).cause(endpoint)
-        advice = "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-        raise ProviderError(f"Cannot set up a connection: {cause}. {advice}") from None
+def _headers(endpoint: Endpoint, key_header: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """The key goes where this API and this server look for it, and the user's headers come last."""
+    headers: dict[str, Any] = dict(key_header or {})
+    if endpoint.wire.headers and not key_header:
+        headers = endpoint.wire.headers(endpoint.key)
+    if key_header or (headers and endpoint.preset in (ANTHROPIC, *CLOUDS)):
+        headers["Authorization"] = openai.omit  # Other servers of that API may want either.
+    if endpoint.query and endpoint.key:  # Azure's dated APIs, also behind a gateway.
+        headers["api-key"] = endpoint.key
+    own = {name.lower() for name in endpoint.headers}
+    return {k: v for k, v in headers.items() if k.lower() not in own} | dict(endpoint.headers)
 
 
-def _headers(endpoint: Endpoint) -> dict[str, Any]:
+def _withheld(endpoint: Endpoint) -> dict[str, Any]:
     """The SDK sends OpenAI's account headers from the environment to any server."""
     if endpoint.preset is OPENAI or endpoint.key_name == OPENAI.key_name:
         return {}
@@ -143,7 +146,7 @@ def _retry_after(headers: httpx2.Headers) -> float | None:
     return None
 
 
-def _events(response: httpx2.Response) -> Iterator[Json]:
+def _events(response: httpx2.Response, last: tuple[str, ...]) -> Iterator[Json]:
     form = response.headers.get("content-type", "")
     if "html" in form:
         raise Fault("it answered with a web page", kind="refused")
@@ -160,7 +163,7 @@ def _events(response: httpx2.Response) -> Iterator[Json]:
         if event.data.strip():
             data = _event(event.data)
             yield data
-            if data.get("type") in ("response.completed", "response.incomplete"):
+            if data.get("type") in last:
                 break
     else:
         return
@@ -190,7 +193,7 @@ def _drain(response: httpx2.Response, rest: Iterator[object]) -> None:
     timer.daemon = True
     timer.start()
     try:
-        with suppress(httpx2.RequestError):
+        with suppress(httpx2.RequestError, Fault):
             for _ in rest:
                 pass
     finally:

@@ -4,7 +4,7 @@ _SMALLEST_WINDOW = 1000
 _MOST_BYTES = 6  # For a token of prose.
 
 
-class Witness:
+class TruncationCheck:
     """Tells truncation from a server whose counts simply mean nothing."""
 
     def __init__(self) -> None:

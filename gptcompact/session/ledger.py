@@ -6,27 +6,30 @@ from dataclasses import dataclass, field, replace
 
 from gptcompact.config import Settings
 from gptcompact.errors import LimitReached
-from gptcompact.events import Emit, Event, ReasoningDelta, Retry, TextDelta
+from gptcompact.events import Emit, Notice
 from gptcompact.log.records import Charge, Purpose
 from gptcompact.messages import Usage
 from gptcompact.providers import Model, Request, Response
+from gptcompact.providers.caps import BYTES_PER_TOKEN
 from gptcompact.text import dollars, plural
 from gptcompact.tokens import size, tools_size, upper_bound
 
 _TEMPLATE_TOKENS = 2_000  # The most that a chat template is believed to add.
 _IMAGE_TOKENS = 40_000
-_CHARS_PER_TOKEN = 3  # For the cost of a request whose usage is unknown; it errs on the high side.
+_PRICED_TOKENS = 1_000  # Of output, to learn the price of one.
 _MOST_CHARS_PER_TOKEN = 8
 
 
 @dataclass
 class Ledger:
+    """What a run has asked of models, and what that cost."""
+
     steps: int = 0  # Requests of every purpose.
     spent: Usage = field(default_factory=Usage)
     spent_on_summaries: Usage = field(default_factory=Usage)
     unsettled: deque[Charge] = field(default_factory=deque)
     _last: dict[str, Usage] = field(default_factory=dict)  # By model.
-    _last_count: int = 0
+    _last_count: tuple[int, int] = (0, 0)  # The last request's tokens and its characters.
     _promised: float = 0  # The forecast for requests in flight.
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -42,44 +45,32 @@ class Ledger:
         """`above` is an earlier count of a shorter form of this context."""
         with self._lock:
             forecast = self._admit(settings, model, request)
+            affordable = self._affordable(settings, model, request, forecast)
             self.steps += 1
             self._promised += forecast
+        if affordable:
+            request = replace(request, max_tokens=affordable)
         try:
-            response = self._ask(model, request, purpose, emit)
+            response = model.ask(request, emit, lambda usage: self._record(Charge(purpose, usage)))
         finally:
             with self._lock:
                 self._promised -= forecast
         usage = response.usage
-        # A server that gives every request the same count is not counting.
-        fresh = usage and usage.input > above and usage.input != self._last_count
-        believed = bool(usage and fresh and _is_plausible(usage, request, response, above))
-        self._last_count = usage.input if usage else 0
+        believed = bool(usage and self._is_believed(usage, request, response, above))
         if not (usage and believed):
             usage = _estimated(model, request, response)
         self._last[model.label] = usage
-        self._record(Charge(purpose, usage, believed and purpose == "chat"))
+        self._record(Charge(purpose, usage, believed and purpose == "chat" and usage.input > above))
+        if affordable and response.finish == "length" and usage.output >= affordable:
+            emit(Notice("The reply was stopped where it would have passed --max-cost.", "warning"))
         return response
 
-    def _ask(self, model: Model, request: Request, purpose: Purpose, emit: Emit) -> Response:
-        """A reply that broke off reports no usage, but it is billed all the same."""
-        streamed = False
-
-        def bill() -> None:
-            if streamed and (cost := model.price(Usage(_guess(request)))):
-                self._record(Charge(purpose, Usage(cost=cost)))
-
-        def listen(event: Event) -> None:
-            nonlocal streamed
-            if isinstance(event, Retry):
-                bill()
-            streamed = isinstance(event, TextDelta | ReasoningDelta)
-            emit(event)
-
-        try:
-            return model.ask(request, listen)
-        except BaseException:  # Also one that was cancelled.
-            bill()
-            raise
+    def _is_believed(self, usage: Usage, request: Request, response: Response, above: int) -> bool:
+        """A server that gives different requests the same count is not counting."""
+        (count, sent), now = self._last_count, (usage.input, response.characters_sent)
+        self._last_count = now
+        constant = usage.input in (count, above) and (count, sent) != now and not usage.cached
+        return not constant and _is_plausible(usage, request, response, above)
 
     def _record(self, charge: Charge) -> None:
         with self._lock:
@@ -111,16 +102,29 @@ class Ledger:
             )
         return forecast
 
+    def _affordable(
+        self, settings: Settings, model: Model, request: Request, forecast: float
+    ) -> int | None:
+        """The most tokens that this reply may take, if that is less than its cap."""
+        price = settings.max_cost is not None and model.price(Usage(output=_PRICED_TOKENS))
+        if not price or settings.max_cost is None:
+            return None
+        spare = settings.max_cost - (self.spent.cost or 0) - self._promised - forecast
+        # The forecast includes a reply as long as the last.
+        tokens = self._last.get(model.label, Usage()).output + int(spare / price * _PRICED_TOKENS)
+        return max(tokens, 1) if tokens < (request.max_tokens or model.reply_cap) else None
+
 
 def _estimated(model: Model, request: Request, response: Response) -> Usage:
     """A cost that came with doubtful counts may still be right, so the higher one stands."""
-    guess = Usage(_guess(request), 0, size([response.message], _rough))
+    written = max(size([response.message], _rough), response.characters_written // BYTES_PER_TOKEN)
+    guess = Usage(_guess(request), 0, written)
     costs = [model.price(guess), response.usage.cost if response.usage else None]
     return replace(guess, cost=max((cost for cost in costs if cost is not None), default=None))
 
 
 def _rough(text: str) -> int:
-    return upper_bound(text) // _CHARS_PER_TOKEN
+    return upper_bound(text) // BYTES_PER_TOKEN
 
 
 def _guess(request: Request) -> int:
@@ -137,4 +141,4 @@ def _is_plausible(usage: Usage, request: Request, response: Response, above: int
 
 def _most(request: Request) -> int:
     images = sum(len(message.images) for message in request.messages)
-    return _CHARS_PER_TOKEN * _guess(request) + _TEMPLATE_TOKENS + _IMAGE_TOKENS * images
+    return BYTES_PER_TOKEN * _guess(request) + _TEMPLATE_TOKENS + _IMAGE_TOKENS * images

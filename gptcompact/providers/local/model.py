@@ -5,16 +5,20 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from gptcompact.config import ModelChoice, Settings
+from gptcompact.config import ModelChoice, ProviderConfig, Settings
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Ask, Emit, Notice, Progress
 from gptcompact.messages import Usage
-from gptcompact.providers.endpoint import LOCAL, Endpoint
+from gptcompact.providers.controls import controls_of
+from gptcompact.providers.debug import DebugLog
+from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.exchange import Limits, Request, Response
 from gptcompact.providers.local import weights
 from gptcompact.providers.local.engine import Engine
 from gptcompact.providers.model import Model, import_transport
 from gptcompact.providers.presets import OTHER
+from gptcompact.providers.routing import LOCAL
+from gptcompact.providers.sender import Bill
 
 WINDOW = 16_384
 TINY_BYTES = 10**9  # A smaller model loses the thread early, and may never stop writing.
@@ -24,18 +28,22 @@ _WINDOW_VARIABLE = "GPTCOMPACT_LOCAL_WINDOW"
 
 
 class LocalModel(Model):
-    def __init__(self, name: str, window: int | None, settings: Settings, ask: Ask) -> None:
-        self._source = source = weights.locate(name)
+    def __init__(
+        self, choice: ModelChoice, settings: Settings, debug: DebugLog | None, ask: Ask
+    ) -> None:
+        self._source = source = weights.locate(choice.name)
         if not all(map(find_spec, ("xllamacpp", "huggingface_hub"))):
             raise UsageFailure("Local models need an extra. In a clone: pip install '.[local]'")
-        self._wanted = _window_from_environment() or window
+        self._wanted = _window_from_environment() or choice.context_window
         self._ask = ask
         self._engine: Engine | None = None
         self._reply_cap = 0
         self._tiny = False
         short = source.stem if isinstance(source, Path) else source.name.partition("/")[2]
-        endpoint = Endpoint(OTHER, "http://127.0.0.1", short, prefix=LOCAL)
-        super().__init__(endpoint, ModelChoice(f"{LOCAL}/{source}", "", None, window), settings)
+        controls = controls_of(choice, settings.providers.get(LOCAL, ProviderConfig()).options)
+        endpoint = Endpoint(OTHER, "http://127.0.0.1", short, prefix=LOCAL, controls=controls)
+        choice = replace(choice, name=f"{LOCAL}/{source}", base_url="", api=None)
+        super().__init__(endpoint, choice, settings, debug)
 
     @property
     def single_slot(self) -> bool:
@@ -51,12 +59,17 @@ class LocalModel(Model):
     def warm(self) -> None:
         import_transport()
 
-    def ask(self, request: Request, emit: Emit) -> Response:
+    def ask(self, request: Request, emit: Emit, bill: Bill = lambda _: None) -> Response:
         self._prepare(emit)
-        cap = min(request.max_tokens or self._reply_cap, self._reply_cap)
-        response = super().ask(replace(request, max_tokens=cap), emit)
+        wanted = self._endpoint.controls.max_reply
+        cap = min(
+            request.max_tokens or wanted or self._reply_cap, max(wanted or 0, self._reply_cap)
+        )
+        response = super().ask(replace(request, max_tokens=cap), emit, bill)
         ran_on = response.finish == "length" and response.usage and response.usage.output >= cap
-        if self._tiny and ran_on and not request.max_tokens:  # No answer of worth was lost.
+        if (
+            self._tiny and ran_on and not (request.max_tokens or wanted)
+        ):  # No answer of worth was lost.
             emit(Notice(f"This tiny model ran on, and was stopped at {cap} tokens.", "warning"))
             return replace(response, finish="stop")
         return response
@@ -65,7 +78,7 @@ class LocalModel(Model):
         super().close()
         if self._engine:
             self._engine.stop()
-        self._engine = self._findings = None
+        self._engine = self._facts = None
 
     def _prepare(self, emit: Emit) -> None:
         """Start the server, or start it again if it died."""

@@ -22,6 +22,7 @@ GO_ON = "Continue."
 NO_RESULT = "(This call has no result.)"
 NO_OUTPUT = "(no output)"
 NO_IMAGE = "(An image was left out: this model cannot see it.)"
+IMAGE_REFUSED = "(An image was left out: the provider did not take it.)"
 
 _ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 _SHORT_ID = re.compile(r"[a-zA-Z0-9]{9}")
@@ -29,7 +30,9 @@ _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 
 
 @dataclass(slots=True)
-class Turn:
+class WireMessage:
+    """A message as a server gets it. Neighbours in one role are its parts."""
+
     role: Role
     parts: list[str]
     images: tuple[str, ...] = ()
@@ -59,16 +62,19 @@ class Arranger:
         self._dialect = dialect
         self._tools = tools
         self._valid_id = (_SHORT_ID if dialect.short_ids else _ID).fullmatch
-        self._turns: list[Turn] = []
+        self._turns: list[WireMessage] = []
         self._last: Role | None = None
         self._ids: set[str] = set()
         self._waiting: dict[str, list[str]] = {}  # From a call's own id to its ids on the wire.
-        self._images: tuple[str, ...] = ()  # From results. Only a user turn can carry them.
+        self._images: tuple[str, ...] = ()  # From results, where those cannot carry them.
 
     def add(self, message: Message) -> None:
         parts, images = _parts(_PINNED * (message.kind == "pin") + message.content), message.images
         if images and not (self._dialect.images and message.role in ("user", "tool")):
             parts, images = [*parts, NO_IMAGE], ()
+        elif not self._dialect.left_out.isdisjoint(images):
+            kept = tuple(image for image in images if image not in self._dialect.left_out)
+            parts, images = [*parts, IMAGE_REFUSED], kept
         if message.role == "assistant":
             self._reply(message, parts)
         elif message.role == "tool":
@@ -83,17 +89,20 @@ class Arranger:
             self._settle()
             self._user(parts, images)
 
-    def take_final(self) -> list[Turn]:
+    def take_final(self) -> list[WireMessage]:
         """Only the last turn can still change."""
         final, self._turns = self._turns[:-1], self._turns[-1:]
         return final
 
-    def ending(self) -> list[Turn]:
-        """The turns not yet taken, if no more messages were to come. More still may."""
+    def ending(self, resumed: bool = False) -> list[WireMessage]:
+        """The turns not yet taken, if no more messages were to come. More still may.
+
+        A reply that is `resumed` stays the last, for the model to go on with.
+        """
         end = copy(self)
         end._turns = [replace(turn, parts=[*turn.parts]) for turn in self._turns]
         end._settle()
-        if end._last not in ("user", "tool"):
+        if end._last not in ("user", "tool") and not (resumed and end._last == "assistant"):
             end._user([GO_ON])
         return end._turns
 
@@ -142,7 +151,10 @@ class Arranger:
             self._user(parts, images)
 
     def _hold(self, images: tuple[str, ...]) -> None:
-        self._images += images
+        if self._dialect.images_in_results:
+            self._turns[-1].images += images
+        else:
+            self._images += images
         if not self._waiting:
             self._settle()
 
@@ -158,7 +170,7 @@ class Arranger:
             self._images = ()
 
     def _answer(self, wire: str, parts: list[str]) -> None:
-        self._turns.append(Turn("tool", parts, call_id=wire))
+        self._turns.append(WireMessage("tool", parts, call_id=wire))
         self._last = "tool"
 
     def _user(self, parts: list[str], images: tuple[str, ...] = ()) -> None:
@@ -166,10 +178,10 @@ class Arranger:
             self._say("assistant", [BRIDGE])
         self._say("user", parts).images += images
 
-    def _say(self, role: Role, parts: list[str]) -> Turn:
+    def _say(self, role: Role, parts: list[str]) -> WireMessage:
         if role == self._last:
             self._turns[-1].parts += parts
         else:
-            self._turns.append(Turn(role, parts))
+            self._turns.append(WireMessage(role, parts))
             self._last = role
         return self._turns[-1]

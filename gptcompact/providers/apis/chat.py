@@ -1,82 +1,90 @@
-"""The Chat Completions API: the request's body, and the reply's assembly."""
+"""The Chat Completions API: the request's body, and the reading of its reply."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from gptcompact.events import Emit
-from gptcompact.messages import Json, ToolSpec
-from gptcompact.providers.draft import Draft, PartialCall, joined
-from gptcompact.providers.exchange import Finish, Request
+from gptcompact.messages import Json
+from gptcompact.providers.apis.interface import Parameters, WireApi, function, named_schema
+from gptcompact.providers.apis.reader import PartialCall, ReplyReader, joined
+from gptcompact.providers.apis.think_tags import ThinkTags
+from gptcompact.providers.arrange import WireMessage
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.loose import count, dig, objects, parse, string
 from gptcompact.providers.presets import Dialect
-from gptcompact.providers.turns import Turn
 
-PATH = "/chat/completions"
-ITEMS = b"messages"
 _REPLAYED = ("reasoning_content", "reasoning", "reasoning_details")
+_CHUNKS = "thinking"  # Mistral's thoughts, which are a part of the content.
 _UNSIGNED = "skip_thought_signature_validator"  # Gemini's word for a call that it did not make.
-_FAILED = ("error", "insufficient_system_resource", "aborted")
-_CUT = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
-_FILTERED = ("content_filter", "refusal", "safety")
 
 
-def items(turns: Iterable[Turn], dialect: Dialect) -> list[Json]:
-    return [_message(turn, dialect) for turn in turns]
+def _items(messages: Sequence[WireMessage], dialect: Dialect) -> list[Json]:
+    return [_message(message, dialect) for message in messages]
 
 
-def options(request: Request, dialect: Dialect) -> Json:
+def _fields(wanted: Parameters, dialect: Dialect) -> Json:
     fields: Json = {}
-    if request.tools:
-        fields["tools"] = [{"type": "function", "function": schema(t)} for t in request.tools]
-    if request.max_tokens and dialect.max_tokens:
-        fields[dialect.max_tokens] = request.max_tokens
+    if wanted.tools:
+        fields["tools"] = [{"type": "function", "function": function(t)} for t in wanted.tools]
+    if wanted.cap and dialect.max_tokens:
+        fields[dialect.max_tokens] = wanted.cap
     if dialect.stream_options:
         fields["stream_options"] = {"include_usage": True}
+    if wanted.effort and dialect.nested_effort:
+        fields["reasoning"] = {"effort": wanted.effort}
+    elif wanted.effort:
+        fields["reasoning_effort"] = wanted.effort
+    elif dialect.thought_summaries:  # Gemini takes this or an effort, but not both.
+        fields |= dialect.summary_fields
+    if wanted.schema and dialect.schema == "object":
+        fields["response_format"] = {"type": "json_object"}
+    elif wanted.schema:
+        schema = named_schema(wanted.schema, dialect)
+        fields["response_format"] = {"type": "json_schema", "json_schema": schema}
     return fields
 
 
-def schema(tool: ToolSpec) -> Json:
-    return {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
+def _message(message: WireMessage, dialect: Dialect) -> Json:
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    if message.role == "assistant":
+        return _reply(message, dialect)
+    if not message.images:
+        return {"role": message.role, "content": message.text}
+    text = [{"type": "text", "text": message.text}] if message.parts else []
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    return {"role": message.role, "content": [*text, *images]}
 
 
-def _message(turn: Turn, dialect: Dialect) -> Json:
-    if turn.role == "tool":
-        return {"role": "tool", "tool_call_id": turn.call_id, "content": turn.text}
-    if turn.role == "assistant":
-        return _reply(turn, dialect)
-    if not turn.images:
-        return {"role": turn.role, "content": turn.text}
-    text = [{"type": "text", "text": turn.text}] if turn.parts else []
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in turn.images]
-    return {"role": turn.role, "content": [*text, *images]}
-
-
-def _reply(turn: Turn, dialect: Dialect) -> Json:
-    message: Json = {"role": "assistant", "content": turn.text or None}
+def _reply(message: WireMessage, dialect: Dialect) -> Json:
+    item: Json = {"role": "assistant", "content": message.text or None}
     if dialect.needs_reasoning:
-        message["reasoning_content"] = ""
-    if turn.calls:
-        message["tool_calls"] = [
+        item["reasoning_content"] = ""
+    if message.calls:
+        item["tool_calls"] = [
             {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in turn.calls
+            for c in message.calls
         ]
         if dialect.needs_signatures:
-            message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": _UNSIGNED}}
-    if turn.reasoning:
-        data = turn.reasoning.data
-        message |= {key: value for key in _REPLAYED if (value := dig(data, key))}
+            item["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": _UNSIGNED}}
+    if message.reasoning:
+        data = message.reasoning.data
+        item |= {key: value for key in _REPLAYED if (value := dig(data, key))}
+        if thought := string(dig(data, _CHUNKS)):
+            said = [{"type": "text", "text": message.text}] if message.parts else []
+            chunk = {"type": "thinking", "thinking": [{"type": "text", "text": thought}]}
+            item["content"] = [chunk, *said]
         for call, extra in zip(
-            message.get("tool_calls", ()), objects(dig(data, "calls")), strict=False
+            item.get("tool_calls", ()), objects(dig(data, "calls")), strict=False
         ):
             call |= extra
-    return message
+    return item
 
 
-class ChatDraft(Draft):
+class _ChatReader(ReplyReader):
     def __init__(self, emit: Emit, dialect: Dialect) -> None:
-        super().__init__(emit)
-        self._always_replay = dialect.needs_reasoning
+        super().__init__(emit, dialect)
+        self._tags = ThinkTags(self.say, self.think)
         self._thought_field = ""
         self._details: list[tuple[Json, dict[str, list[str]]]] = []
         self._open: dict[int | None, PartialCall] = {}
@@ -92,16 +100,18 @@ class ChatDraft(Draft):
             if isinstance(delta := choice.get("delta") or choice.get("message"), dict):
                 self._delta(delta)
             if reason := string(choice.get("finish_reason")):
-                self.finish = _finish(reason.lower(), choice)
+                self.end(reason, choice.get("error"))
+                self._tags.end(whole=self.finish == "stop" and not self.calls)
 
     def replay(self) -> Json:
         data: Json = {}
+        always = self._dialect.needs_reasoning or self._thought_field == _CHUNKS
         if self._details:
             data["reasoning_details"] = [
                 detail | {key: joined(pieces) for key, pieces in texts.items()}
                 for detail, texts in self._details
             ]
-        elif self._thought_field and (self.calls or self._always_replay):
+        elif self._thought_field and (self.calls or always):
             # Templates drop the thoughts behind a finished answer, so those would only take room.
             data[self._thought_field] = joined(self.thoughts)
         if any(call.extra for call in self.calls):
@@ -116,9 +126,10 @@ class ChatDraft(Draft):
         for fragment in objects(delta.get("reasoning_details")):
             self._detail(fragment)
         content = delta.get("content") or delta.get("refusal")
-        self.say(content)
+        self._tags.feed(string(content))
         for part in objects(content):  # Mistral's form.
             for inner in objects(part.get("thinking")):
+                self._thought_field = _CHUNKS
                 self.think(inner.get("text"))
             self.say(part.get("text"))
         for fragment in objects(delta.get("tool_calls")):
@@ -149,7 +160,7 @@ class ChatDraft(Draft):
             self.calls.append(call)
         call.id, call.name = call.id or call_id, call.name or name
         call.extra = call.extra or fragment.get("extra_content")
-        call.extend(arguments)
+        self.extend(call, arguments)
 
 
 def _starts_another(
@@ -169,7 +180,11 @@ def _is_whole(arguments: Any) -> bool:
     return isinstance(parse(arguments) if isinstance(arguments, str) else arguments, dict)
 
 
-def _finish(reason: str, choice: Json) -> Finish:
-    if reason in _FAILED:
-        raise Fault.in_stream(choice.get("error") or f"the reply ended with {reason}")
-    return "length" if reason in _CUT else "filtered" if reason.startswith(_FILTERED) else "stop"
+API = WireApi(
+    path="/chat/completions",
+    items_key="messages",
+    items=_items,
+    fields=_fields,
+    reader=_ChatReader,
+    reply_cap=32_000,
+)

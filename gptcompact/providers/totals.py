@@ -8,20 +8,22 @@ from gptcompact.tokens import upper_bound
 
 
 @dataclass(frozen=True)
-class Contents:
+class RequestTotals:
     characters: int = 0
     size: int = 0  # In bytes.
     words: int = 0
     call_ids: frozenset[str] = frozenset()
+    has_images: bool = False
 
-    def plus(self, messages: Sequence[Message]) -> "Contents":
+    def plus(self, messages: Sequence[Message]) -> "RequestTotals":
         calls = [call for message in messages for call in message.calls]
         text = " ".join([*(m.content for m in messages), *(call.arguments for call in calls)])
-        return Contents(
+        return RequestTotals(
             self.characters + len(text),
             self.size + upper_bound(text),
             self.words + len(text.split()),
             self.call_ids.union(call.id for call in calls),
+            self.has_images or any(message.images for message in messages),
         )
 
     @property

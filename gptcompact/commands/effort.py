@@ -1,0 +1,24 @@
+"""The command that shows and sets how hard the model reasons."""
+
+from gptcompact.config import checks
+from gptcompact.errors import UsageFailure
+from gptcompact.events import Notice, Output
+from gptcompact.providers.controls import DEFAULT_EFFORT
+from gptcompact.session import Session
+from gptcompact.session.lifecycle import note_setup
+
+# Offered for completion. Providers differ, so any word is passed on.
+LEVELS = (DEFAULT_EFFORT, "none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+def effort(session: Session, rest: str) -> Output | Notice:
+    if not rest:
+        level = session.model.choice.effort or DEFAULT_EFFORT
+        return Output(f"Effort: {level}", {"effort": level})
+    try:
+        level = checks.level(rest)
+    except ValueError as error:
+        raise UsageFailure(f"/effort: {error}") from None
+    session.model.set_effort(level, session.emit)
+    note_setup(session)
+    return Notice(f"The effort is now {level}.")

@@ -1,0 +1,13 @@
+"""The wire protocols. Each name in `config.settings.Api` is a module here that defines `API`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from gptcompact.config.settings import Api
+
+if TYPE_CHECKING:
+    from gptcompact.providers.apis.interface import WireApi
+
+
+def api_named(name: Api) -> "WireApi":
+    return cast("WireApi", import_module(f"{__name__}.{name}").API)
