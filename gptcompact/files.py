@@ -1,6 +1,7 @@
 """Reading and writing the user's own files."""
 
 import os
+from io import FileIO
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,36 @@ def read_limited(file: IO[bytes], name: str, most: int) -> bytes:
             f"{name} is larger than the limit of {most >> 20} MB. Filter or split it."
         )
     return data
+
+
+def project_root(cwd: Path) -> Path:
+    """The top of the git work tree, or else the folder itself."""
+    return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+
+
+def overwrite_file(path: Path, data: bytes) -> None:
+    """Write into the same file, so that its links, owner and attributes stay.
+
+    A full disk or an interrupt leaves the old content.
+    """
+    if not path.exists():
+        replace_file(path, data)
+        return
+    old = path.read_bytes()
+    with path.open("r+b", buffering=0) as file:
+        try:
+            _fill(file, data)
+        except BaseException:
+            _fill(file, old)
+            raise
+
+
+def _fill(file: FileIO, data: bytes) -> None:
+    file.seek(0)
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
+    file.truncate()
 
 
 def replace_file(path: Path, data: bytes) -> None:

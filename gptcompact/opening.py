@@ -47,9 +47,8 @@ def open_session(
         register(registries)
     name = _chosen_name(store, cwd, name, latest, fork)
     with ExitStack() as closing:  # Whatever must end with the session goes on this stack.
-        conversation = _conversation(
-            store, name, fork, settings.save, emit, ask if interactive else None
-        )
+        ask_user = ask if interactive else None
+        conversation = _conversation(store, name, fork, settings.save, emit, ask_user)
         closing.callback(conversation.close)
         ask = _agree if yes is True else ask
         choice = choose(wanted, conversation.state.model, settings)
@@ -78,6 +77,7 @@ def open_session(
             ask=ask,
             interactive=interactive,
             agrees=yes,
+            ask_user=ask_user,
             instructions=system,
         )
         closing.callback(_release, session)

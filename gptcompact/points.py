@@ -1,10 +1,11 @@
 """The points at which hooks run, and what a hook may answer."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gptcompact.events import Status
-from gptcompact.messages import Message, ToolCall
+from gptcompact.messages import Json, Message, ToolCall
 
 Reason = Literal["manual", "threshold", "overflow", "model"]
 
@@ -26,7 +27,7 @@ class BeforeStep:
 
 @dataclass(frozen=True)
 class PreToolUse:
-    """Takes a Veto."""
+    """Takes Veto, Rewrite or AskUser."""
 
     call: ToolCall
 
@@ -102,6 +103,24 @@ class Veto:
 
 
 @dataclass(frozen=True)
+class AskUser:
+    """Run the call only if the user agrees. `text` says why they are asked."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Run the call with these arguments instead. Later hooks see them."""
+
+    arguments: Json
+    ask: AskUser | None = None
+
+    def apply(self, call: ToolCall) -> ToolCall:
+        return replace(call, arguments=json.dumps(self.arguments, ensure_ascii=False))
+
+
+@dataclass(frozen=True)
 class Advice:
     """An addition to the summary instruction."""
 
@@ -129,8 +148,9 @@ class Stop:
     text: str
 
 
-Verdict = Veto | Advice | Summary | Nudge | Stop
+Worded = Veto | AskUser | Advice | Summary | Nudge | Stop
+Verdict = Worded | Rewrite
 
 
-def texts(verdicts: list[Verdict], kind: type[Verdict]) -> list[str]:
+def texts(verdicts: list[Verdict], kind: type[Worded]) -> list[str]:
     return [verdict.text for verdict in verdicts if isinstance(verdict, kind)]

@@ -21,6 +21,7 @@ from gptcompact.providers import Overflow, Request
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import close_open_calls, note_setup
 from gptcompact.session.meter import learn, pending
+from gptcompact.tools.arguments import understood
 from gptcompact.tools.runner import run_calls
 
 _MOST_OVERFLOWS = 8  # Per step. Each shrinks the request to a third, even if no limit is named.
@@ -126,7 +127,8 @@ def _stream(session: Session) -> Message:
         if arrived:
             _store(session, Message("assistant", "".join(arrived), failed=True))
         raise
-    return _store(session, replace(response.message, failed=response.finish != "stop"))
+    calls = tuple(understood(call, session.offered) for call in response.message.calls)
+    return _store(session, replace(response.message, calls=calls, failed=response.finish != "stop"))
 
 
 def _store(session: Session, reply: Message) -> Message:

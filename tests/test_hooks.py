@@ -119,7 +119,7 @@ def test_a_broken_hook_harms_nothing(small, home, command, said):
         "sleep 60",
         "no-such-program",
         "echo '{oops'",
-        answer(permission_decision="ask"),
+        answer(permission_decision="maybe"),
     ],
 )
 def test_a_call_passes_only_a_hook_that_succeeds(small, home, command):

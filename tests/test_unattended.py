@@ -13,6 +13,7 @@ from tests.server import Reply, Server, call, error
 
 TASK = "Count the sheep, and never touch the goats."
 DONE = call("complete", summary="Done.")
+CLOSED = Reply(calls=[("todo", {"items": []}), *DONE.calls])
 
 
 def work(n, words=120):
@@ -168,7 +169,7 @@ def test_the_model_is_told_its_context_only_in_model_mode(server):
 def test_a_handover(server):
     Path("AGENTS.md").write_text("Mind the gate.")
     handovers = [call("new_session", summary=" "), call("new_session", summary="Nine are counted.")]
-    server.queue(*(work(n, 400) for n in range(9)), *handovers, DONE)
+    server.queue(*(work(n, 400) for n in range(9)), *handovers, CLOSED)
     done = script(server, ["/pin Hats on.", TASK], "--compaction", "model", "--json")
     *_, retried, after = server.requests
     assert "blank" in retried.messages[-1]["content"]
@@ -258,7 +259,7 @@ def test_a_summary_is_discarded_when_the_history_changes():
 
 def test_a_short_run_pays_for_no_summary():
     with Server(8_000) as server:
-        server.queue(work(1, 1_200), work(2, 1_200), DONE)
+        server.queue(work(1, 1_200), work(2, 1_200), CLOSED)
         chat(server, TASK)
     assert len(server.requests) == 3
 
@@ -302,7 +303,7 @@ def test_a_long_handover_is_kept_whole_or_refused():
 
     with Server(8_000) as server:
         server.queue(*(work(n, 200) for n in range(4)))
-        server.queue(*(call("new_session", summary=directives(n)) for n in (160, 60)), DONE)
+        server.queue(*(call("new_session", summary=directives(n)) for n in (160, 60)), CLOSED)
         chat(server, "--compaction", "model", TASK)
     assert "too long" in server.requests[-2].messages[-1]["content"]
     assert all(line in server.requests[-1].text for line in directives(60).split("\n"))
@@ -315,7 +316,7 @@ def test_handovers_in_a_row_are_stopped(server):
 
 
 def test_complete_beside_a_refused_call_is_not_accepted(server):
-    server.respond = lambda _: Reply(calls=[("shell", {"command": "true"}), *DONE.calls])
+    server.respond = lambda _: Reply(calls=[("shell", {"command": "touch a"}), *DONE.calls])
     assert chat(server, TASK, expect=3).out == ""
 
 

@@ -15,11 +15,13 @@ from gptcompact.events import (
     Refusal,
     Reply,
     Retry,
+    StepStart,
     TextDelta,
     ToolEnd,
     ToolStart,
     TurnEnd,
 )
+from gptcompact.messages import Message
 from gptcompact.text import one_line, printable
 
 _LINE_WIDTH = 160
@@ -41,8 +43,15 @@ class Plain:
         self._midline = False
         self._printed = ""  # The turn's last text on stdout.
         self._aside = ""  # Its last text beside a tool call.
+        self._held = ""  # A reply without calls, until it is clear that it is not retried.
+        self._closing = ""  # The text beside `complete`, which is the answer if that is accepted.
 
     def emit(self, event: Event) -> None:
+        if isinstance(event, Retry):
+            self._held = ""
+        elif self._held and isinstance(event, StepStart | TurnEnd):
+            show(self._held)
+            self._printed, self._held = self._held, ""
         if isinstance(event, TextDelta):
             if self._live and event.text:
                 show(event.text, end="")
@@ -63,22 +72,48 @@ class Plain:
         match event:
             case Output(text):
                 show(text)
-            case Reply(message) if message.content.strip():
-                text = message.content.removesuffix("\n")
-                if self._live:
-                    self._printed = text
-                elif all(call.name == "complete" for call in message.calls):
-                    show(text)
-                    self._printed = text
-                else:
-                    say(text)
-                    self._aside = text
-            case TurnEnd(status, text):
-                if status == "completed" and text.strip() not in self._printed:
-                    show(text)
-                elif status in ("done", "completed") and self._aside and not self._printed:
-                    show(self._aside)
-                self._printed = self._aside = ""
+            case Reply(message):
+                self._take(message)
+            case TurnEnd():
+                self._conclude(event)
+                self._printed = self._aside = self._closing = ""
+
+    def _take(self, reply: Message) -> None:
+        text = reply.content.removesuffix("\n") if reply.content.strip() else ""
+        tools = {call.name for call in reply.calls}
+        is_work = bool(tools - {"todo", "complete"})
+        if self._closing and (text or is_work):
+            self._set_aside(self._closing)
+            self._closing = ""
+        if not text:
+            return
+        if "complete" in tools and not is_work:
+            self._closing = text
+        elif self._live:
+            self._printed = text
+        elif tools:
+            self._set_aside(text)
+        else:
+            self._held = text
+
+    def _set_aside(self, text: str) -> None:
+        if not self._live:
+            say(text)
+            self._aside = text
+
+    def _conclude(self, end: TurnEnd) -> None:
+        if end.status not in ("done", "completed"):
+            if self._closing:
+                self._set_aside(self._closing)
+        elif self._closing:
+            if not self._live:
+                show(self._closing)
+            if end.text.strip() not in self._closing:
+                say(end.text)
+        elif end.status == "completed" and end.text.strip() not in self._printed:
+            show(end.text)
+        elif self._aside and not self._printed:
+            show(self._aside)
 
 
 def _activity(event: Event) -> str:

@@ -88,7 +88,16 @@ def builtin_commands() -> Commands:
             2,
             complete=lambda _: get_args(Mode),
         ),
-        Command("/undo", "", "Take back the last turn", undo.undo, 0, piped=True),
+        Command("/diff", "", "Show what the last turn changed in files", undo.show_diff, 0),
+        Command(
+            "/undo",
+            "[--files]",
+            "Take back the last turn, and its changes to files",
+            undo.undo,
+            1,
+            piped="bare",
+            complete=lambda session: ["--files"],
+        ),
         Command("/retry", "", "Take back the last turn and ask again", undo.retry, 0),
         Command("/new", "[name]", "Start a new conversation", conversations.new),
         Command(

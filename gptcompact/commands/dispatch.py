@@ -54,7 +54,7 @@ def split_piped(text: str, commands: Commands) -> Iterator[UserInput]:
         command, rest = _lookup(commands, line[0])
         if command and command.name in EXITS and line.end() < end:
             continue  # It is part of the text, as in a chat log: leaving would drop the rest.
-        if command and command.piped and command.accepts(rest):
+        if command and command.fits_a_pipe(rest):
             yield _piped_prompt(text[start : line.start()], commands)
             yield UserInput(line[0], "script")
             start = line.end()

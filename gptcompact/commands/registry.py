@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from gptcompact.events import Notice, Output
 from gptcompact.messages import Message
@@ -30,7 +31,8 @@ class Command:
     help: str
     run: Callable[[Session, str], Outcome]  # Gets the rest of the line.
     most_words: int | None = None
-    piped: bool = False  # It touches only the conversation, so it may run from piped text.
+    # It touches only the conversation, so it may run from piped text; "bare": without arguments.
+    piped: bool | Literal["bare"] = False
     complete: Callable[[Session], Iterable[str]] = lambda session: ()
     is_prompt: bool = False  # It adds to a prompt, so several lines and attachments may follow it.
 
@@ -40,6 +42,9 @@ class Command:
 
     def accepts(self, rest: str) -> bool:
         return self.most_words is None or len(rest.split()) <= self.most_words
+
+    def fits_a_pipe(self, rest: str) -> bool:
+        return not rest if self.piped == "bare" else bool(self.piped) and self.accepts(rest)
 
 
 Commands = dict[str, Command]

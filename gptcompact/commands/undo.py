@@ -1,12 +1,12 @@
-"""Commands that take back the last turn."""
+"""Commands that show the last turn's changes, or take it back."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from gptcompact.commands.attach import command_of
+from gptcompact.commands.changes import names, restore, show_changes
 from gptcompact.commands.registry import Send
-from gptcompact.errors import Failure
-from gptcompact.events import Notice
+from gptcompact.errors import Failure, UsageFailure
+from gptcompact.events import Notice, Output, Question, Refusal
 from gptcompact.hooks.large_input import refuse_too_much
 from gptcompact.log import reader
 from gptcompact.log.forks import rewind
@@ -18,26 +18,63 @@ from gptcompact.session.lifecycle import repeat_pins
 from gptcompact.session.meter import output_room
 from gptcompact.text import one_line
 from gptcompact.tools.runner import add_output
+from gptcompact.undo import changes_since
+from gptcompact.undo.versions import FileChange
 
 
 def undo(session: Session, rest: str) -> Notice:
+    if rest.lower() not in ("", "--files"):
+        raise UsageFailure("Usage: /undo [--files]")
     turn = _last_turn(session)
     if turn and (command := command_of(turn[-1])):
         _go_back_before(session, turn[-1])
-        return Notice(f"Took the output of !{one_line(command, 60)} out of the conversation.")
+        stay = " What it did to files stays." * bool(rest)
+        return Notice(f"Took the output of !{one_line(command, 60)} out of the conversation.{stay}")
     prompt = _prompt_of(turn)
+    changes, limits = changes_since(session, prompt.id)
+    lines: list[str] = []
+    is_whole = True
+    if rest or (changes and _wants_files_back(session, changes)):
+        lines, is_whole = restore(session, changes)
+        lines = [*(lines or ["No changed file was noted."]), *limits]
+    elif changes:
+        lines = [_staying(session, changes)]
     _go_back_before(session, prompt)
-    return Notice(f"Undid the turn that began: {one_line(prompt.content, 60)}")
+    text = "\n".join([f"Undid the turn that began: {one_line(prompt.content, 60)}", *lines])
+    return Notice(text, "info" if is_whole else "warning")
+
+
+def show_diff(session: Session, rest: str) -> Output:
+    turn = _last_turn(session)
+    if not (turn and turn[0].opens_turn):
+        raise Failure("There is no turn yet.")
+    changes, _ = changes_since(session, turn[0].id)
+    text = show_changes(session, changes) or "No changed file was noted in the last turn."
+    return Output(session.keys.mask(text), {"files": [change.path for change in changes]})
+
+
+def _wants_files_back(session: Session, changes: Sequence[FileChange]) -> bool:
+    if not session.ask_user:
+        return False
+    question = Question("Also put back the files that it changed?", names(session, changes))
+    return not isinstance(session.ask_user(question), Refusal)
+
+
+def _staying(session: Session, changes: Sequence[FileChange]) -> str:
+    return f"Its changes to these files stay: {names(session, changes)}."
 
 
 def retry(session: Session, rest: str) -> Send:
     """The output of a `!command` that was run since stays, ahead of the prompt."""
     turn = _last_turn(session)
     prompt, folder = _prompt_of(turn), session.conversation.folder
-    attached = takewhile(lambda m: m.kind == "material" and not command_of(m), turn[1:])
-    again = Send((prompt, *attached))
+    again = Send(
+        tuple(m for m in turn if m.is_prompt or (m.kind == "material" and not command_of(m)))
+    )
     outputs = [reader.whole(folder, message) for message in turn if command_of(message)]
     refuse_too_much(session, TurnStart(again.messages))  # While a refusal still costs nothing.
+    if changes := changes_since(session, prompt.id)[0]:
+        session.emit(Notice(f"Took back the last turn. {_staying(session, changes)}"))
     _go_back_before(session, prompt)
     for output in outputs:
         add_output(session, output, output_room(session))
@@ -53,13 +90,13 @@ def _last_turn(session: Session) -> list[Message]:
         for message in reversed(list(reader.originals(reader.read_log(folder, number)))):
             if not reader.is_undone(state, message.id):
                 turn.append(message)
-                if message.is_prompt:
+                if message.opens_turn:
                     return turn[::-1]
     return turn[::-1]
 
 
 def _prompt_of(turn: Sequence[Message]) -> Message:
-    if not (turn and turn[0].is_prompt):
+    if not (turn and turn[0].opens_turn):
         raise Failure("There is no turn to take back.")
     return turn[0]
 

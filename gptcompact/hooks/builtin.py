@@ -1,13 +1,15 @@
 """The program's own hooks, in the order in which they run."""
 
+from gptcompact import undo
 from gptcompact.config import Settings
-from gptcompact.hooks import handover, large_input, remember
+from gptcompact.hooks import freshness, handover, large_input, remember
 from gptcompact.hooks.autocompact import Autocompact
 from gptcompact.hooks.complete import Complete
 from gptcompact.hooks.external import POINTS, External
 from gptcompact.hooks.guards import CutOff, Repeats
 from gptcompact.hooks.registry import Hooks
 from gptcompact.hooks.schema import SchemaAnswer
+from gptcompact.hooks.written_calls import WrittenCalls
 from gptcompact.points import (
     AfterCompaction,
     AfterStep,
@@ -22,6 +24,10 @@ from gptcompact.points import (
 def builtin_hooks(settings: Settings) -> Hooks:
     hooks = Hooks()
     hooks.add("large input", TurnStart, large_input.refuse_too_much)
+    hooks.add("date", TurnStart, freshness.tell_date)
+    hooks.add("secrets", TurnStart, freshness.renew_secrets)
+    hooks.add("undo", AfterTurn, undo.end_turn)
+    hooks.add("undo", SessionEnd, undo.end_turn)
     hooks.add("memory", TurnStart, remember.bring_digest)
 
     autocompact = Autocompact()
@@ -38,7 +44,12 @@ def builtin_hooks(settings: Settings) -> Hooks:
     hooks.add("schema", BeforeStep, schema.before_step)
     hooks.add("schema", BeforeAnswer, schema.before_answer)
 
-    for name, hook in (("repeats", Repeats()), ("cut off", CutOff()), ("complete", Complete())):
+    for name, hook in (
+        ("repeats", Repeats()),
+        ("cut off", CutOff()),
+        ("written call", WrittenCalls()),
+        ("complete", Complete()),
+    ):
         hooks.add(name, TurnStart, hook.turn_start)
         hooks.add(name, AfterStep, hook.after_step)
     hooks.add("handover", AfterStep, handover.hand_over)

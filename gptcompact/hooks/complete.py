@@ -1,8 +1,12 @@
 """Finishing: accept `complete` once it is verified, and nudge a model that stops before it."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from gptcompact import record
 from gptcompact.errors import LimitReached
 from gptcompact.events import Notice, Progress
+from gptcompact.messages import Json, Todo
 from gptcompact.points import AfterStep, Nudge, Stop, TurnStart
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
@@ -14,27 +18,52 @@ MOST_IDLE_NUDGES = 2
 MOST_FAILED_CHECKS = 3
 _SHOWN_TOKENS = 150  # Of a failed check, for the user.
 _BOOKKEEPING = ("todo", "complete")  # Calls that show no progress.
+_UNFINISHED = ("pending", "in_progress")
+
+
+def _unfinished(todos: Iterable[Todo]) -> list[Todo]:
+    return [todo for todo in todos if todo.status in _UNFINISHED]
 
 
 class Complete:
     def __init__(self) -> None:
         self._idle_nudges = self._failed_checks = 0
+        self._reminded = False
 
     def turn_start(self, session: Session, point: TurnStart) -> None:
         self._idle_nudges = self._failed_checks = 0
+        self._reminded = False
 
     def after_step(self, session: Session, point: AfterStep) -> Stop | Nudge | None:
         if call := point.succeeded("complete"):
-            return (
-                self._doubt(session, point)
-                or self._verify(session)
-                or Stop(arguments_of(call)["summary"])
-            )
+            return self._finish(session, point, arguments_of(call))
         if any(call.name not in _BOOKKEEPING for call in point.reply.calls):
             self._idle_nudges = 0
         if point.reply.calls or not session.settings.until_complete:
             return None
         return self._nudge(session)
+
+    def _finish(self, session: Session, point: AfterStep, arguments: Json) -> Stop | Nudge:
+        if arguments.get("failed"):
+            raise LimitReached(f"The model could not complete the task: {arguments['summary']}")
+        if nudge := self._doubt(session, point) or self._remind(session) or self._verify(session):
+            return nudge
+        if _unfinished(todos := session.conversation.state.todos):  # It was told of this.
+            closed = (
+                replace(t, status="completed") if t.status in _UNFINISHED else t for t in todos
+            )
+            session.conversation.update(todos=tuple(closed))
+        return Stop(arguments["summary"])
+
+    def _remind(self, session: Session) -> Nudge | None:
+        todos = _unfinished(session.conversation.state.todos)
+        if self._reminded or not todos:
+            return None
+        self._reminded = True
+        return Nudge(
+            "[These todos are open. Finish them, or mark as paused what is left for later. Then "
+            f"call `complete` again, which closes the rest.]\n{show_todos(todos)}"
+        )
 
     def _doubt(self, session: Session, point: AfterStep) -> Nudge | None:
         """The model called `complete` before it could see how the calls beside it ended."""

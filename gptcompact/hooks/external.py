@@ -14,11 +14,13 @@ from gptcompact.points import (
     Advice,
     AfterCompaction,
     AfterTurn,
+    AskUser,
     BeforeCompaction,
     Compacting,
     Point,
     PreCompact,
     PreToolUse,
+    Rewrite,
     SessionEnd,
     Summary,
     Verdict,
@@ -76,15 +78,27 @@ def read_answer(point: Point, output: str) -> Verdict | None:
         return None
     fields = _fields(output) if output.startswith("{") else {"additional_context": output}
     decisions = {_text(fields, name).lower() for name in _DECISIONS}
+    reason = _reason(" ".join(_text(fields, name) for name in _REASONS))
     if decisions & {"block", "deny"} or fields.get("continue") is False:
-        return Veto(_reason(" ".join(_text(fields, name) for name in _REASONS)))
-    if unknown := decisions - {"", "allow", "approve"}:
+        return Veto(reason)
+    known = {"", "allow", "approve"} | ({"ask"} if isinstance(point, PreToolUse) else set())
+    if unknown := decisions - known:
         raise ValueError(f"the decision {one_line(min(unknown), 40)!r}; use allow or deny")
+    if isinstance(point, PreToolUse):
+        return _about_a_call(fields, AskUser(reason) if "ask" in decisions else None)
     if isinstance(point, PreCompact) and (text := _text(fields, "additional_context")):
         return Advice(text[:MOST_ADVICE_CHARS])
     if isinstance(point, BeforeCompaction) and (text := _text(fields, "summary")):
         return Summary(text)
     return None
+
+
+def _about_a_call(fields: Json, ask: AskUser | None) -> Verdict | None:
+    if (arguments := fields.get("updated_input")) is None:
+        return ask
+    if not isinstance(arguments, dict):
+        raise ValueError("an updated_input that is not an object")
+    return Rewrite(arguments, ask)
 
 
 def _fields(output: str) -> Json:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from gptcompact.errors import Failure
 from gptcompact.events import Notice
-from gptcompact.points import Point, PreToolUse, Verdict, Veto
+from gptcompact.points import Point, PreToolUse, Rewrite, Verdict, Veto
 from gptcompact.session import Session
 
 P = TypeVar("P", bound=Point)
@@ -39,6 +39,8 @@ class Hooks:
                     verdicts.append(verdict)
                 if isinstance(verdict, Veto):
                     break
+                if isinstance(verdict, Rewrite) and isinstance(point, PreToolUse):
+                    point = PreToolUse(verdict.apply(point.call))
         return verdicts
 
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from gptcompact.hooks.registry import Hooks
     from gptcompact.running.sandbox import Sandbox
     from gptcompact.tools.registry import Tool
+    from gptcompact.undo.journal import Journal
+    from gptcompact.undo.tracking import TurnChanges
 
 
 @dataclass
@@ -48,9 +50,12 @@ class Session:
     instructions: str | None = None  # This run's `--system`.
     learnt_window: int | None = None  # From an overflow in this run.
     agrees: bool = False  # `--yes`: every question is answered.
+    ask_user: Ask | None = None  # Reaches the person at the REPL, even with `--yes`.
     approved: set[str] = field(default_factory=set)  # The rules of this conversation.
     sandbox: "Sandbox | None" = None
     jobs: Jobs = field(default_factory=Jobs)
+    journal: "Journal | None" = None
+    turn_changes: "TurnChanges | None" = None
     ledger: Ledger = field(default_factory=Ledger)
 
     @cached_property
@@ -76,7 +81,7 @@ class Session:
         return self.hooks.fire(self, point)
 
     def add(self, message: Message, whole: str | None = None) -> Message:
-        """Store a message at the end of the context, with any provider key taken out."""
+        """Store a message at the end of the context, with any secret taken out."""
         message, whole = self.keys.scrub(message), whole and self.keys.redact(whole)
         if message.kind != "hint":
             self.save(name_from(message.content))

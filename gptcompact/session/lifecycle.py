@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gptcompact.config import ModelChoice
+from gptcompact.events import Notice
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.forks import stale
 from gptcompact.log.records import State
@@ -11,7 +12,8 @@ from gptcompact.points import SessionEnd
 from gptcompact.providers import Model, connect
 from gptcompact.session.core import Session
 from gptcompact.session.meter import window_of
-from gptcompact.session.prompt import system_text
+from gptcompact.session.privacy import start_afresh
+from gptcompact.session.prompt import system_text, undated
 from gptcompact.text import squeeze
 from gptcompact.tokens import estimate, tools_size
 
@@ -25,6 +27,7 @@ def blank() -> Conversation:
 
 def enter(session: Session, instructions: str | None = None) -> None:
     """Make the conversation ready for this session's model, directory and instructions."""
+    start_afresh(session)
     conversation, before = session.conversation, session.conversation.state
     state = replace(before, cwd=str(session.cwd), model=session.model.choice)
     if instructions is not None:
@@ -37,16 +40,24 @@ def enter(session: Session, instructions: str | None = None) -> None:
         return
     close_open_calls(session)
     first, *rest = conversation.messages
-    if state != before or first.content != system.content:
+    if state != before or undated(first.content) != undated(system.content):
         rest = rest if first.role == "system" else [first, *rest]
         conversation.fork("setup", [system, *stale(rest)], state)
+    if before.cwd and before.cwd != state.cwd:
+        _announce_move(session, before.cwd)
     repeat_pins(session)
+
+
+def _announce_move(session: Session, former: str) -> None:
+    move = f"This conversation was in {former}, and now works in {session.cwd}."
+    session.emit(Notice(move, "warning"))
+    session.tell(f"[{move} Relative paths now name other files: read them before changing them.]")
 
 
 def system_message(session: Session, state: State) -> Message:
     """Made anew when a conversation is opened and at each compaction, and at no other time."""
     added = state.instructions or session.settings.system
-    text = system_text(session.cwd, session.paths.config, added)
+    text = system_text(session.cwd, session.paths.config, added, session.settings.tools)
     return Message("system", session.keys.redact(text))
 
 

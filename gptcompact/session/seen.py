@@ -6,7 +6,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from gptcompact.log import reader
-from gptcompact.messages import Facts, Message
+from gptcompact.messages import Facts, Message, steps
 from gptcompact.secrets import holds_secrets
 from gptcompact.session.core import Session
 from gptcompact.text import decode
@@ -38,6 +38,39 @@ def may_quote(session: Session, path: Path) -> bool:
         return False
 
 
+def why_unknown(session: Session, path: Path, data: bytes) -> str:
+    """Empty if the model knows all of these bytes of the file. Else why not, and the way out."""
+    digest = digest_of(data)
+    stretches: list[tuple[int, int]] = []
+    text = session.keys.mask(decode(data)).replace("\r\n", "\n").strip()
+    unread = steps(session.conversation.messages)[-1][1:]  # Results of the reply being run.
+    for message, facts in _sightings(session, path.resolve()):
+        if facts.action != "change" and message in unread:
+            continue
+        if facts.command and message.content.replace("\r\n", "\n").strip() == text:
+            return ""
+        if facts.digest and facts.digest != digest:
+            if stretches:
+                break
+            return "has changed since you saw it. Read it again"
+        if facts.digest and facts.whole:
+            return ""
+        if facts.action == "read" and facts.digest and facts.lines and not message.blob:
+            stretches.append(facts.lines)
+            if _first_unseen(stretches) > data.count(b"\n") + (not data.endswith(b"\n")):
+                return ""
+    if stretches:
+        return f"has lines that you have not seen. Read it from line {_first_unseen(stretches)}"
+    return "exists, and you have not read it. Read it first"
+
+
+def _first_unseen(stretches: list[tuple[int, int]]) -> int:
+    line = 1
+    for first, last in sorted(stretches):
+        line = max(line, last + 1) if first <= line else line
+    return line
+
+
 def _shows_a_line(message: Message, path: Path) -> bool:
     with path.open("rb") as file:
         lines = {line.strip() for line in decode(file.read(_SNIFFED_BYTES)).split("\n")}
@@ -57,8 +90,12 @@ def _messages_naming(session: Session, name: str) -> Iterator[Message]:
     conversation = session.conversation
     yield from reversed(conversation.messages)
     for number in reversed(reader.log_numbers(conversation.folder)[:-1]):
-        for message in reader.mentions(
-            conversation.folder, number, json.dumps(name, ensure_ascii=False)[1:-1]
+        for message in reversed(
+            list(
+                reader.mentions(
+                    conversation.folder, number, json.dumps(name, ensure_ascii=False)[1:-1]
+                )
+            )
         ):
             if not reader.is_undone(conversation.state, message.id):
                 yield message

@@ -1,6 +1,7 @@
 """The program's own tools."""
 
-from gptcompact.tools.files import EDIT, READ, WRITE
+from gptcompact.tools.editing import EDIT, WRITE
+from gptcompact.tools.files import READ
 from gptcompact.tools.progress import COMPLETE, NEW_SESSION, TODO
 from gptcompact.tools.recall import RECALL
 from gptcompact.tools.registry import Tool

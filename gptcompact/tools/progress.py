@@ -9,7 +9,7 @@ from typing import Any, get_args
 from gptcompact.log.gauge import usable
 from gptcompact.messages import Todo, TodoStatus
 from gptcompact.session.meter import measure, window_of
-from gptcompact.tools.registry import STRING, Tool, ToolError, ToolUse, always, spec
+from gptcompact.tools.registry import BOOLEAN, STRING, Tool, ToolError, ToolUse, always, spec
 
 _STATUSES = get_args(TodoStatus)
 _MARKS = {"pending": "[ ]", "in_progress": "[>]", "paused": "[=]", "completed": "[x]"}
@@ -63,7 +63,12 @@ TODO = Tool(
     reads_only=True,
 )
 COMPLETE = Tool(
-    spec("complete", "End a multi-step task once it is done.", {"summary": STRING}),
+    spec(
+        "complete",
+        "End a multi-step task. Set `failed` if it cannot be done.",
+        {"summary": STRING},
+        {"failed": BOOLEAN},
+    ),
     lambda use: "Noted.",
     always,
     reads_only=True,
@@ -72,8 +77,9 @@ NEW_SESSION = Tool(
     spec(
         "new_session",
         "Go on in a fresh context that starts from your summary. Call it when used_pct reaches "
-        "about 75, or when and how the user asks. Carry over the user's directives, the progress "
-        "so far and the remaining work.",
+        "about 75, or when and how the user asks. Write what happened since the record, then "
+        "where the work stands. Under a heading Rules, quote each standing rule of the user on a "
+        "line: keep: WORDS",
         {"summary": STRING},
     ),
     _new_session,

@@ -13,6 +13,7 @@ from gptcompact.session.permissions import decide, explain_refusal
 
 STRING: Json = {"type": "string"}
 INTEGER: Json = {"type": "integer"}
+BOOLEAN: Json = {"type": "boolean"}
 
 
 class ToolError(Failure):
@@ -47,9 +48,12 @@ class ToolUse:
     session: Session
     arguments: Json  # Checked against the schema's required names and top-level types.
     room: int  # In tokens. A longer result is shortened, and kept whole on disk.
+    agreed: str = ""  # What the user has just agreed to, when a hook had them asked.
 
     def approve(self, question: Question, rules: Sequence[str] = ()) -> None:
         """Returns only if the user allows it. `rules` stand for a scope of several parts."""
+        if self.agreed and question.detail == self.agreed:
+            return
         if refusal := decide(self.session, question, rules):
             raise Refused(explain_refusal(self.session, refusal))
 
@@ -60,7 +64,7 @@ Use = ToolUse
 @dataclass(frozen=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[Use], Result | str]
+    run: Callable[[ToolUse], Result | str]
     offered: Callable[[Settings], bool] = lambda settings: settings.tools
     reads_only: bool = False  # It changes nothing outside the conversation.
 

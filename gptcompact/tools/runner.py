@@ -1,30 +1,47 @@
 """Run the calls of one reply, and store a result for each."""
 
-from collections.abc import Mapping
+import json
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from gptcompact import record
 from gptcompact.errors import explain
-from gptcompact.events import ToolEnd, ToolStart
-from gptcompact.messages import Json, Message, ToolCall
-from gptcompact.points import PreToolUse, Veto, texts
+from gptcompact.events import Question, ToolEnd, ToolStart
+from gptcompact.messages import Facts, Message, ToolCall
+from gptcompact.points import AskUser, PreToolUse, Rewrite, Veto, texts
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import INTERRUPTED
 from gptcompact.session.meter import output_room
+from gptcompact.session.privacy import PLACEHOLDER_REFUSAL, holds_placeholder, look_for_secrets
 from gptcompact.tokens import upper_bound
-from gptcompact.tools.registry import Interrupted, Result, ToolError, ToolUse, arguments_of
+from gptcompact.tools.arguments import checked_arguments
+from gptcompact.tools.editing import EDIT, WRITE
+from gptcompact.tools.registry import Interrupted, Refused, Result, ToolError, ToolUse, arguments_of
 
-_TYPES: dict[str, type] = {"string": str, "integer": int, "array": list, "object": dict}
+_SKIPPED = Result("Not run, since a call before it was refused.", failed=True)
 
 
 def run_calls(session: Session, calls: tuple[ToolCall, ...]) -> tuple[Message, ...]:
-    return tuple(_run_call(session, call, output_room(session, len(calls))) for call in calls)
+    """A refusal stops the calls after it, as they may rest on the refused one."""
+    results, refused = [], False
+    for call in calls:
+        room = output_room(session, len(calls))
+        session.emit(ToolStart(call, _label(call)))
+        try:
+            result = _SKIPPED if refused else _run(session, call, room)
+        except Interrupted as interrupt:
+            text = f"{interrupt.output}\n{INTERRUPTED}".lstrip()
+            _store(session, call, Result(text, failed=True), room)
+            raise interrupt.cause from None
+        except Exception as error:  # Also a plugin's fault, or a path the system cannot express.
+            result, refused = Result(explain(error), failed=True), isinstance(error, Refused)
+        results.append(_store(session, call, result, room))
+    return tuple(results)
 
 
 def add_output(session: Session, message: Message, room: int) -> Message:
     """Store output: whole on disk, and in the context as much as its room allows."""
+    look_for_secrets(session)  # A command may have made some.
     whole = session.keys.redact(message.content)  # First, or a cut could hide a key from it.
     if upper_bound(whole) <= room:
         return session.add(message)
@@ -33,48 +50,49 @@ def add_output(session: Session, message: Message, room: int) -> Message:
     return session.add(replace(message, content=short), None if short == whole else whole)
 
 
-def _run_call(session: Session, call: ToolCall, room: int) -> Message:
-    def finish(result: Result) -> Message:
-        reply = Message("tool", result.text or "(no output)", call_id=call.id, failed=result.failed)
-        reply = replace(reply, images=result.images, facts=result.facts)
-        message = add_output(session, reply, room)
-        session.emit(ToolEnd(call, message, result.diff))
-        return message
-
-    session.emit(ToolStart(call, _label(call)))
-    try:
-        return finish(_result(session, call, room))
-    except Interrupted as interrupt:
-        finish(Result(f"{interrupt.output}\n{INTERRUPTED}".lstrip(), failed=True))
-        raise interrupt.cause from None
+def _store(session: Session, call: ToolCall, result: Result, room: int) -> Message:
+    reply = Message("tool", result.text or "(no output)", call_id=call.id, failed=result.failed)
+    reply = replace(reply, images=result.images, facts=result.facts or Facts("call"))
+    message = add_output(session, reply, room)
+    session.emit(ToolEnd(call, message, result.diff))
+    return message
 
 
-def _result(session: Session, call: ToolCall, room: int) -> Result:
-    try:
-        tool = session.offered.get(call.name)
-        if tool is None:
-            raise ToolError(
-                f"There is no tool {call.name!r}. ToolUse: {', '.join(session.offered)}."
-            )
-        arguments = _checked(arguments_of(call), tool.spec.parameters)
-        if vetoes := texts(session.fire(PreToolUse(call)), Veto):
-            raise ToolError(f"Blocked by a hook: {vetoes[0]}")
-        result = tool.run(ToolUse(session, arguments, room))
-    except Exception as error:  # Also a plugin's fault, or a path that the system cannot express.
-        return Result(explain(error), failed=True)
-    return result if isinstance(result, Result) else Result(str(result))
+def _run(session: Session, call: ToolCall, room: int) -> Result:
+    tool = session.offered.get(call.name)
+    if tool is None:
+        raise ToolError(f"There is no tool {call.name!r}. Use: {', '.join(session.offered)}.")
+    checked_arguments(call, tool.spec.parameters)
+    look_for_secrets(session)
+    final, doubts = _ask_hooks(session, call)
+    # The file tools can tell a placeholder that they keep off the disk from one that is new.
+    if not (tool.reads_only or tool in (WRITE, EDIT)) and holds_placeholder(
+        session, final.arguments
+    ):
+        raise ToolError(PLACEHOLDER_REFUSAL)
+    use = ToolUse(session, checked_arguments(final, tool.spec.parameters), room)
+    if doubts:
+        alone = len(use.arguments) == 1 and _label(final)
+        detail = alone or json.dumps(use.arguments, ensure_ascii=False, indent=2)
+        use.approve(Question(f"Run {call.name}? A hook asks: {' '.join(doubts)}", detail))
+        use = replace(use, agreed=detail)
+    result = tool.run(use)
+    result = result if isinstance(result, Result) else Result(str(result))
+    if use.arguments == arguments_of(call):
+        return result
+    return replace(result, text=f"[A hook changed the call to {final.arguments}]\n{result.text}")
 
 
-def _checked(arguments: Json, schema: Mapping[str, Any]) -> Json:
-    if missing := [name for name in schema.get("required", ()) if name not in arguments]:
-        raise ToolError(f"Missing argument: {', '.join(missing)}.")
-    for name, value in arguments.items():
-        kind = str(schema.get("properties", {}).get(name, {}).get("type"))
-        if kind == "integer" and isinstance(value, str) and value.isdecimal():
-            arguments[name] = int(value)  # Small models quote their numbers.
-        elif not isinstance(value, _TYPES.get(kind, object)):
-            raise ToolError(f"The argument {name} must be of type {kind}.")
-    return arguments
+def _ask_hooks(session: Session, call: ToolCall) -> tuple[ToolCall, list[str]]:
+    """The call as the hooks leave it, and their reasons for having the user asked."""
+    verdicts = session.fire(PreToolUse(call))
+    if vetoes := texts(verdicts, Veto):
+        raise Refused(f"Blocked by a hook: {vetoes[0]}")
+    doubts = texts(verdicts, AskUser)
+    for rewrite in (verdict for verdict in verdicts if isinstance(verdict, Rewrite)):
+        call = rewrite.apply(call)
+        doubts += [rewrite.ask.text] if rewrite.ask else []
+    return call, doubts
 
 
 def _label(call: ToolCall) -> str:

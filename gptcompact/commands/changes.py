@@ -1,0 +1,46 @@
+"""Show the files that a turn changed, and put them back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gptcompact.diffs import diff
+from gptcompact.session import Session
+from gptcompact.text import is_binary, plural
+from gptcompact.undo.versions import FileChange, put_back
+
+_MOST_NAMED = 20
+
+
+def names(session: Session, changes: Sequence[FileChange]) -> str:
+    named = ", ".join(_name(session, change) for change in changes[:_MOST_NAMED])
+    return named + f" and {len(changes) - _MOST_NAMED:,} more" * (len(changes) > _MOST_NAMED)
+
+
+def show_changes(session: Session, changes: Sequence[FileChange]) -> str:
+    return "\n\n".join(f"{_name(session, change)}\n{_difference(change)}" for change in changes)
+
+
+def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str], bool]:
+    """Returns what to tell the user, and whether all were put back."""
+    left = put_back(changes)
+    done = [change for change in changes if change.path not in left]
+    lines = [f"Put back {plural(len(done), 'file')}: {names(session, done)}."] if done else []
+    for reason in dict.fromkeys(left.values()):
+        kept = [change for change in changes if left.get(change.path) == reason]
+        lines.append(f"Could not put back {names(session, kept)}: {reason}.")
+    return lines, not left
+
+
+def _name(session: Session, change: FileChange) -> str:
+    path, cwd = Path(change.path), session.cwd.resolve()
+    name = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
+    return name + " (new)" * (not change.before.digest) + " (deleted)" * (not change.after.digest)
+
+
+def _difference(change: FileChange) -> str:
+    before, after = change.before.data, change.after.data
+    if before is None or after is None:
+        return "No copy was kept."
+    if is_binary(before) or is_binary(after):
+        return "Binary content."
+    return diff(before, after) or "No line differs."

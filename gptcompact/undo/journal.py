@@ -1,0 +1,93 @@
+"""Where the changes of a conversation are kept: beside its logs, or in memory if it has none."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from gptcompact.log.folder import Folder, reported
+from gptcompact.log.records import position
+from gptcompact.session.seen import digest_of
+from gptcompact.undo.versions import MOST_COPIED, FileChange
+
+
+@dataclass(frozen=True)
+class Note:
+    """One file's change in a turn, or a limit to what is known of that turn."""
+
+    change: FileChange | None = None
+    limit: str = ""
+
+
+class Journal:
+    """Each note is a file, named by the id of a message in its turn and by what it is about."""
+
+    def __init__(self, folder: Folder, is_secret: Callable[[FileChange], bool]) -> None:
+        self.folder = folder
+        self._path = folder.path and folder.path / ".undo"
+        self._is_secret = is_secret
+        self._held: dict[str, Note] = {}  # What must not, or cannot, go to disk.
+        self._sizes = {name: self._size_on_disk(name) for name in self._names()}  # Oldest first.
+        self._total = sum(self._sizes.values())
+
+    def add(self, turn: str, note: Note) -> None:
+        """It replaces the turn's note on the same file. The oldest copies make room for it."""
+        about = note.change.path if note.change else note.limit
+        name = f"{turn}-{digest_of(os.fsencode(about))}"
+        size = _size(note)
+        self._total += size - self._sizes.pop(name, 0)
+        while self._total > MOST_COPIED and self._sizes:
+            oldest = next(iter(self._sizes))
+            self._total -= self._sizes.pop(oldest)
+            if old := self._read(oldest):
+                self._write(oldest, _without_copies(old))
+        self._sizes[name] = size
+        self._write(name, note)
+
+    def find(self, turn: str, path: str) -> FileChange | None:
+        note = self._read(f"{turn}-{digest_of(os.fsencode(path))}")
+        return note.change if note else None
+
+    def notes(self, is_wanted: Callable[[str], bool]) -> Iterator[Note]:
+        """Those of the turns that are wanted, oldest first."""
+        for name in self._names():
+            if is_wanted(name.partition("-")[0]):
+                yield self._read(name) or Note(limit="The note on one changed file is damaged.")
+
+    def _names(self) -> list[str]:
+        stored = [p.name for p in self._path.glob("[0-9]*.[0-9]*-*")] if self._path else []
+        return sorted({*stored, *self._held}, key=lambda name: position(name.partition("-")[0]))
+
+    def _size_on_disk(self, name: str) -> int:
+        return (self._path / name).stat().st_size if self._path else 0
+
+    def _read(self, name: str) -> Note | None:
+        if name in self._held or not self._path:
+            return self._held.get(name)
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.msgpack.decode((self._path / name).read_bytes(), type=Note)
+        return None
+
+    def _write(self, name: str, note: Note) -> None:
+        self._held.pop(name, None)
+        if not self._path or (note.change and self._is_secret(note.change)):
+            self._held[name], note = note, _without_copies(note)
+        if self._path:
+            with reported("write", self._path):
+                self._path.mkdir(mode=0o700, exist_ok=True)
+                (self._path / name).write_bytes(msgspec.msgpack.encode(note))
+
+
+def _size(note: Note) -> int:
+    versions = (note.change.before, note.change.after) if note.change else ()
+    return sum(len(version.data or b"") for version in versions)
+
+
+def _without_copies(note: Note) -> Note:
+    if not (change := note.change):
+        return note
+    return Note(
+        replace(change, before=change.before.without_copy(), after=change.after.without_copy())
+    )
