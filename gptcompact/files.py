@@ -61,3 +61,9 @@ def replace_file(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def project_folders(cwd: Path) -> list[Path]:
+    """From `cwd` up to the project's root."""
+    upward = [cwd, *cwd.parents]
+    return upward[: upward.index(project_root(cwd)) + 1]

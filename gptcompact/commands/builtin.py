@@ -3,7 +3,9 @@
 from typing import get_args
 
 from gptcompact.commands import context, conversations, transfer, undo
+from gptcompact.commands.mcp import MCP
 from gptcompact.commands.registry import Command, Commands, Exit
+from gptcompact.commands.skills import SKILLS
 from gptcompact.commands.views import show_tree
 from gptcompact.config.settings import Mode, Strategy
 from gptcompact.errors import UsageFailure
@@ -126,6 +128,8 @@ def builtin_commands() -> Commands:
         ),
         Command("/copy", "", "Copy the last answer to the clipboard", _copy, 0),
         Command("/export", "[path]", "Write the history to a .md or .json file", transfer.export),
+        MCP,
+        SKILLS,
         Command("/help", "", "List the commands", lambda *_: _help(commands), 0),
         Command("/exit", "", "Leave", lambda *_: Exit(), 0, piped=True),
         Command("/quit", "", "The same as /exit", lambda *_: Exit(), 0, piped=True),

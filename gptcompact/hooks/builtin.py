@@ -2,7 +2,7 @@
 
 from gptcompact import undo
 from gptcompact.config import Settings
-from gptcompact.hooks import freshness, handover, large_input, remember
+from gptcompact.hooks import freshness, handover, large_input, remember, skills
 from gptcompact.hooks.autocompact import Autocompact
 from gptcompact.hooks.complete import Complete
 from gptcompact.hooks.external import POINTS, External
@@ -29,6 +29,9 @@ def builtin_hooks(settings: Settings) -> Hooks:
     hooks.add("undo", AfterTurn, undo.end_turn)
     hooks.add("undo", SessionEnd, undo.end_turn)
     hooks.add("memory", TurnStart, remember.bring_digest)
+
+    hooks.add("skills", TurnStart, skills.forget_undone)
+    hooks.add("skills", BeforeStep, skills.note_loads)  # Before anything compacts.
 
     autocompact = Autocompact()
     hooks.add("large input", BeforeStep, large_input.read_large_input)

@@ -14,6 +14,7 @@ from gptcompact.session.core import Session
 from gptcompact.session.meter import window_of
 from gptcompact.session.privacy import start_afresh
 from gptcompact.session.prompt import system_text, undated
+from gptcompact.session.skills import skill_sections
 from gptcompact.text import squeeze
 from gptcompact.tokens import estimate, tools_size
 
@@ -57,7 +58,8 @@ def _announce_move(session: Session, former: str) -> None:
 def system_message(session: Session, state: State) -> Message:
     """Made anew when a conversation is opened and at each compaction, and at no other time."""
     added = state.instructions or session.settings.system
-    text = system_text(session.cwd, session.paths.config, added, session.settings.tools)
+    skills = skill_sections(session, state)
+    text = system_text(session.cwd, session.paths.config, added, session.settings.tools, skills)
     return Message("system", session.keys.redact(text))
 
 

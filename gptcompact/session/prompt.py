@@ -2,12 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
 from gptcompact.errors import Failure
-from gptcompact.files import project_root
+from gptcompact.files import project_folders, project_root
 from gptcompact.secrets import holds_secrets
 from gptcompact.text import decode
 
@@ -26,12 +26,14 @@ _INSTRUCTION_FILES = ("AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD", "CLAUD
 _USER_HEADING = "\n\n# Instructions from the user\n"
 
 
-def system_text(cwd: Path, config: Path, instructions: str, tools: bool) -> str:
+def system_text(
+    cwd: Path, config: Path, instructions: str, tools: bool, skills: Sequence[str] = ()
+) -> str:
     parts = [f"{_OPENING} {_RULES}{_HABITS * tools}\nDirectory: {cwd} ({sys.platform})\n{today()}"]
     parts += [
         f"# From {path}\n{text}" for path in _agents_files(cwd, config) if (text := _read(path))
     ]
-    return "\n\n".join(parts) + (_USER_HEADING + instructions if instructions else "")
+    return "\n\n".join([*parts, *skills]) + (_USER_HEADING + instructions if instructions else "")
 
 
 def today() -> str:
@@ -50,9 +52,8 @@ def instructions_in(system: str) -> str:
 
 def _agents_files(cwd: Path, config: Path) -> Iterator[Path]:
     yield from _agents_in(config)
-    upward = [cwd, *cwd.parents]
     root = project_root(cwd)
-    for folder in reversed(upward[: upward.index(root) + 1]):
+    for folder in reversed(project_folders(cwd)):
         for path in _agents_in(folder) if folder != config else ():
             # A cloned repository must not send the user's other files to the provider by a link.
             if not path.is_symlink() or (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gptcompact.documents import decoded
 from gptcompact.errors import Failure, explain
-from gptcompact.project import project_folders
+from gptcompact.files import project_folders
 from gptcompact.secrets import holds_secrets
 from gptcompact.skills.front_matter import split_front_matter
 from gptcompact.text import one_line
