@@ -11,6 +11,7 @@ from gptcompact.errors import Failure, LimitReached
 MOST_UNPACKED_BYTES = 256 * 1024 * 1024
 _LOCKED = "is locked with a password. Save a copy without one."
 _OTHER = "is not a kind of document that can be read. Unpack it, or save it as PDF, docx or xlsx."
+_LARGEST_EXACT = 2**53
 _EXCEL_DIGITS = 15  # What Excel shows of a number; the rest is the noise of binary fractions.
 
 
@@ -49,23 +50,37 @@ def _word(data: bytes) -> tuple[str, str]:
 
 
 def _spreadsheet(data: bytes) -> tuple[str, str]:
-    from python_calamine import CalamineWorkbook, PasswordError
+    from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
     except PasswordError:
         raise Failure(_LOCKED) from None
     text = StringIO()
-    for name in book.sheet_names:
+    for sheet in book.sheets_metadata:
+        hidden = "" if sheet.visible == SheetVisibleEnum.Visible else ", hidden"
+        text.write(f"[Sheet {sheet.name}{hidden}]\n")
         # From A1, so that rows and columns count as they do on the screen.
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
-        text.write(f"[Sheet {name}]\n")
-        csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+        cells = book.get_sheet_by_name(sheet.name)
+        _write_rows(text, cells.to_python(skip_empty_area=False, preserve_errors=True))
         text.write("\n")
     return text.getvalue().rstrip("\n"), "spreadsheet"
 
 
+def _write_rows(text: StringIO, rows: list[list[Any]]) -> None:
+    """As CSV. After empty rows, a mark gives the number of the next."""
+    writer, last = csv.writer(text, lineterminator="\n"), 0
+    for number, row in enumerate(rows, 1):
+        while row and row[-1] == "":
+            row.pop()
+        if row:
+            text.write("" if number == last + 1 else f"[Row {number}]\n")
+            writer.writerow(map(_cell, row))
+            last = number
+
+
 def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.{_EXCEL_DIGITS}g}"
+    if isinstance(value, float):  # A long whole number is an id, of which each digit counts.
+        is_whole = value.is_integer() and abs(value) <= _LARGEST_EXACT
+        return f"{value:.0f}" if is_whole else f"{value:.{_EXCEL_DIGITS}g}"
     return str(getattr(value, "value", value))  # An error, such as #DIV/0!, has a `value`.

@@ -1,5 +1,6 @@
 """The text of a PDF, page by page."""
 
+from contextlib import closing
 from typing import Any
 
 from gptcompact.errors import Failure
@@ -14,7 +15,8 @@ def read(data: bytes) -> tuple[str, str]:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
             raise Failure("is locked with a password. Save a copy without one.") from None
         raise
-    pages = [_page_text(page) for page in document]
+    document.init_forms()
+    pages = [_page_text(document, index) for index in range(len(document))]
     if not any(pages):
         raise Failure(
             "has no text, so it is probably a scan. Add the text with an OCR program such as "
@@ -27,8 +29,11 @@ def read(data: bytes) -> tuple[str, str]:
     return "\n\n".join(marked), "PDF"
 
 
-def _page_text(page: Any) -> str:
-    text: str = page.get_textpage().get_text_range()
-    page.close()
+def _page_text(document: Any, index: int) -> str:
+    if document.formenv:  # What was filled in is no part of a page's text until it is flattened.
+        with closing(document[index]) as page:
+            page.flatten()
+    with closing(document[index]) as page:
+        text: str = page.get_textpage().get_text_range()
     # PDFium puts U+FFFE for a hyphen at the end of a line.
     return text.replace("\r\n", "\n").replace("\ufffe", "-").replace("\0", "").strip()

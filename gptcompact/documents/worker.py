@@ -5,15 +5,18 @@ and Ctrl-C ends it at once.
 """
 
 import json
+import resource
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from gptcompact.errors import Failure, LimitReached
 
 MOST_SECONDS = 120
-_DAMAGED = "is damaged, or too complex to read. Open it in its own program and save it again."
+_MOST_MEMORY = 2 << 30  # One stray cell far down and right makes a small sheet take all there is.
+_DAMAGED = "is damaged, or needs too much memory. Save it again, or only the part that matters."
 # The path is ours, so that the same code runs there however it was found here.
 _START = f"import sys; sys.path.insert(0, sys.argv[1]); import {__name__} as w; w.main(sys.argv[2])"
 
@@ -38,6 +41,8 @@ def main(kind: str) -> None:
     """The other end. A parser's `Failure` is a sentence that lacks the file's name."""
     from gptcompact.documents import office, pdf
 
+    with suppress(ValueError):  # The limit is lower already, or macOS does not take one.
+        resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
     try:
         text, kind = {"pdf": pdf.read, "office": office.read}[kind](sys.stdin.buffer.read())
     except Failure as failure:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from io import BytesIO
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -118,7 +120,9 @@ def publish(folder: Folder, number: int, header: Header, messages: Iterable[Mess
     placed = (m if m.id else replace(m, id=f"{number}.{n}") for n, m in enumerate(messages, 2))
     opening = to_line(header)
     _read_back(opening)
-    folder.publish(log_name(number), b"".join([opening, *map(to_line, placed)]))
+    lines = BytesIO()  # Joining them would hold an imported history twice.
+    lines.writelines(chain([opening], map(to_line, placed)))
+    folder.publish(log_name(number), lines.getvalue())
 
 
 def _read_back(line: bytes) -> Record:

@@ -46,7 +46,8 @@ def read_transcripts(
         found, skipped = _read_conversations(chain(first, rows))
     else:
         found, skipped = [_read_dialogue([*first, *rows], path)], []
-    found = [transcript for transcript in found if transcript.messages]
+    # Only now that the rows are freed, since this copies each message.
+    found = [replace(one, messages=well_formed(one.messages)) for one in found if one.messages]
     if not found:
         raise Failure(
             skipped[0] if skipped else "The transcript holds no messages. Check the file."
@@ -114,4 +115,4 @@ def _without_system(messages: list[Message]) -> list[Message]:
 
 
 def _transcript(name: str, messages: list[Message], title: str = "") -> Transcript:
-    return Transcript(name, printable(one_line(title, _TITLE_WIDTH)), well_formed(messages))
+    return Transcript(name, printable(one_line(title, _TITLE_WIDTH)), messages)

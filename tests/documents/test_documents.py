@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from gptcompact.documents import Document, read_document
@@ -19,6 +21,25 @@ def test_a_pdf_has_page_marks():
     )
 
 
+def test_what_was_filled_into_a_form_is_read():
+    field = "<</Subtype/Widget/FT/Tx/T(name)/V(Ada)/F 4/Rect[120 690 300 720]/DA(/Helv 12 Tf)>>"
+    form = pdf("Name:").replace(b"/Catalog", b"/Catalog/AcroForm<</Fields[9 0 R]>>")
+    form = form.replace(b"/Contents", b"/Annots[9 0 R]/Contents")
+    form = form.replace(b"trailer", f"9 0 obj\n{field}\nendobj\ntrailer".encode())
+    assert read_document(form, "a.pdf").text.split() == ["[Page", "1]", "Name:", "Ada"]
+
+
+def test_tags_that_are_never_closed_lose_no_text():
+    page = "<html>" + "<p>word" * 1500 + "<div><b>word" * 1500
+    assert read_document(page.encode(), "a.html").text.count("word") == 3000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits a process's memory.")
+def test_the_memory_has_a_limit():
+    with pytest.raises(Failure, match="too much memory"):
+        read_document(xlsx(Sparse={"A1": 1, "ZZ100000": 2}), "a.xlsx")
+
+
 def test_a_word_document_keeps_its_tables():
     rows = [("Item", "Cost"), ("Tea", "3")]
     cells = ("".join(f"<tc>{paragraph(cell)}</tc>" for cell in row) for row in rows)
@@ -28,9 +49,9 @@ def test_a_word_document_keeps_its_tables():
 
 
 def test_a_spreadsheet_has_sheet_marks_and_its_cells_in_place():
-    book = xlsx(Costs={"A1": "Tea, green", "B1": 3, "B2": 0.1 + 0.2}, Sums={"B2": "#DIV/0!"})
+    book = xlsx(Costs={"A1": "Tea, green", "B1": 2**52, "A2": 0.1 + 0.2}, Sums={"B9": "#DIV/0!"})
     assert read_document(book, "a.xlsx").text == (
-        '[Sheet Costs]\n"Tea, green",3\n,0.3\n\n[Sheet Sums]\n,\n,#DIV/0!'
+        '[Sheet Costs]\n"Tea, green",4503599627370496\n0.3\n\n[Sheet Sums]\n[Row 9]\n,#DIV/0!'
     )
 
 
@@ -38,7 +59,7 @@ def test_a_spreadsheet_has_sheet_marks_and_its_cells_in_place():
 def test_a_web_page_is_what_it_shows(name):
     assert read_document(PAGE.encode(), name).text == (
         "Title: Tides\n\n# High water\n\n"
-        "At 6:40, 10<sup>2</sup> cm, says [tide_log](https://example.org).\n[Image: A chart]"
+        "At 6:40, 10<sup>2</sup> cm, says [tide_log](https://example.org). A chart"
     )
 
 
