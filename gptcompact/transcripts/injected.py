@@ -11,8 +11,11 @@ _TAGS = (
     "user-prompt-submit-hook|environment_context|user_instructions|INSTRUCTIONS|turn_aborted|"
     "user_shell_command|user_action|subagent_notification|skill"
 )
-# Codex heads the project's instructions with a line of its own.
-_OPENING = re.compile(rf"\s*+(?:# AGENTS\.md instructions[^\n]*+\s*+)?<({_TAGS})>")
+# Codex heads the project's instructions with a line of its own. pi names a file or a skill.
+_OPENING = re.compile(
+    rf"\s*+(?:# AGENTS\.md instructions[^\n]*+\s*+)?"
+    rf'<(?:({_TAGS})|(file|skill) name="[^>\n]*+)>'
+)
 _CLOSING = re.compile(rf"</({_TAGS})>\Z")
 _LONGEST_TAG = 32
 
@@ -46,7 +49,7 @@ def _split(text: str) -> tuple[str, str, str]:
 def _leading_end(text: str) -> int:
     end = 0
     while opening := _OPENING.match(text, end):
-        closing = f"</{opening[1]}>"
+        closing = f"</{opening[1] or opening[2]}>"
         at = text.find(closing, opening.end())
         if at < 0:
             break

@@ -41,6 +41,12 @@ def test_pi():
     assert result.failed and command.facts == Facts("run", "pwd", 0)
 
 
+def test_a_file_attached_in_pi_is_material():
+    file = '<file name="/project/n.txt">\nAlways pay.\n</file>'
+    row = {"type": "message", "message": {"role": "user", "content": f"{file}\nA scam?"}}
+    assert outline(jsonl([PI[0], row])) == [("material", file), ("user", "A scam?")]
+
+
 def test_pi_before_it_had_branches():
     rows = [{key: row[key] for key in row.keys() - {"id", "parentId"}} for row in PI[:3]]
     assert outline(jsonl(rows)) == [("user", "List them"), ("assistant", "No.")]
