@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Literal
 
 from gptcompact.config import arguments, checks, tables
 from gptcompact.config.checks import list_of, one_of, table_of
@@ -31,8 +31,8 @@ class ModelChoice:
     options: Json = field(default_factory=dict)  # More fields for each request.
 
 
-# The settings that make a ModelChoice, in its order.
-MODEL_SETTINGS = ("model", *(item.name for item in fields(ModelChoice)[1:]))
+# Each field of a ModelChoice is also a setting. Only `name` is called otherwise there.
+MODEL_SETTINGS = {"model" if f.name == "name" else f.name: f.name for f in fields(ModelChoice)}
 
 
 @dataclass(frozen=True)
@@ -168,5 +168,4 @@ class Settings:
 
     @property
     def choice(self) -> ModelChoice:
-        values: list[Any] = [getattr(self, name) for name in MODEL_SETTINGS]
-        return ModelChoice(*values)
+        return ModelChoice(**{name: getattr(self, key) for key, name in MODEL_SETTINGS.items()})
