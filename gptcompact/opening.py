@@ -40,8 +40,12 @@ def open_session(
     **given: Any,
 ) -> Iterator[tuple[Session, Commands]]:
     """A session and its commands. `given` holds settings by name, which beat config.toml."""
+
+    def warn(text: str) -> None:
+        emit(Notice(text, "warning"))
+
     paths, cwd = find_paths(), cwd or working_directory()
-    settings, wanted = load_for_run(paths.config_file, given)
+    settings, wanted = load_for_run(paths.config_file, given, warn)
     store, registries = Store(paths.data), load_registries(settings, emit)
     for register in plugins:
         register(registries)
@@ -62,10 +66,7 @@ def open_session(
             paths=paths,
             cwd=cwd,
             store=store,
-            index=Index(
-                store.index_path if settings.save else None,
-                lambda text: emit(Notice(text, "warning")),
-            ),
+            index=Index(store.index_path if settings.save else None, warn),
             conversation=conversation,
             model=model,
             summary_model=summary_model,
@@ -76,7 +77,7 @@ def open_session(
             emit=emit,
             ask=ask,
             interactive=interactive,
-            agrees=yes,
+            agrees=yes is True,
             ask_user=ask_user,
             instructions=system,
         )

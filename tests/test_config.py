@@ -7,8 +7,8 @@ import pytest
 
 from gptcompact.config import ModelChoice as Choice
 from gptcompact.config import ProviderConfig, Settings
-from gptcompact.config.file import load_settings
-from gptcompact.errors import UsageFailure
+from gptcompact.config.file import load_settings, save_values
+from gptcompact.errors import Failure, UsageFailure
 from gptcompact.session.choice import choose
 from tests.product import chat, configure, run, script
 
@@ -90,3 +90,34 @@ def test_autocompact_is_saved_and_comments_stay(server, home):
     [event] = script(server, ["/autocompact"], "--json").of_type("output")
     assert event["data"] == {"compaction": "off", "threshold": 0.6}
     assert "Did you mean model?" in script(server, ["/autocompact modle"], expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("latin-1", "\n"), ("cp1252", "\r\n"), ("utf-8-sig", "\r\n")]
+)
+def test_saving_changes_no_other_byte(encoding, newline):
+    text = '# Für später: größere Blöcke.\nsystem = "Grüße höflich."\nthreshold = 0.5\n'
+    path = Path("config.toml")
+    path.write_text(text, encoding, newline=newline)
+    warnings = []
+    assert load_settings(path, warnings.append).system == "Grüße höflich."
+    assert len(warnings) == (encoding != "utf-8-sig")
+    save_values(path, {"threshold": 0.7, "compaction": "off"})
+    expected = text.replace("0.5", "0.7") + 'compaction = "off"\n'
+    assert path.read_bytes() == expected.replace("\n", newline).encode(encoding)
+
+
+def test_utf_16_is_read_but_never_rewritten():
+    path, data = Path("config.toml"), "memory = true\n".encode("utf-16")
+    path.write_bytes(data)
+    assert load_settings(path).memory
+    with pytest.raises(Failure, match="Save it as UTF-8"):
+        save_values(path, {"threshold": 0.7})
+    assert path.read_bytes() == data
+
+
+def test_autocompact_on_a_latin_1_file_names_the_guess_and_keeps_the_bytes(server, home):
+    home.mkdir()
+    (home / "config.toml").write_bytes(data := "# Für später.\n".encode("latin-1"))
+    assert "is not UTF-8, so it was read as" in script(server, ["/autocompact off"]).err
+    assert (home / "config.toml").read_bytes().startswith(data)

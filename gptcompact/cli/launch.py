@@ -21,6 +21,7 @@ from gptcompact.commands.registry import Commands
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Ask, Emit
 from gptcompact.opening import open_session
+from gptcompact.providers.sdk import defer_types
 from gptcompact.session import Session
 
 
@@ -36,6 +37,7 @@ class Flags:
 
 
 def launch(flags: Flags) -> None:
+    defer_types()
     if flags.as_json:
         _run_json(flags)
     elif flags.session["schema"] is not None:

@@ -43,9 +43,7 @@ def checked_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         raise UsageFailure(str(error)) from None
 
 
-def load_for_run(
-    path: Path, given: Mapping[str, Any], warn: Warn = lambda text: None
-) -> tuple[Settings, ModelChoice]:
+def load_for_run(path: Path, given: Mapping[str, Any], warn: Warn) -> tuple[Settings, ModelChoice]:
     """The file's settings under those given, and the model that was asked for.
 
     The model stays apart, since the one that a conversation remembers ranks between the two.

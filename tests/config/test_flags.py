@@ -16,7 +16,7 @@ def loaded(*arguments, config=""):
     Path("config.toml").write_text(config)
     params = chat.make_context("chat", list(arguments)).params
     given = {name: params.get(name) for name in declarations(Settings)}
-    return load_for_run(Path("config.toml"), given)
+    return load_for_run(Path("config.toml"), given, print)
 
 
 def test_no_flag_changes_nothing():
