@@ -7,7 +7,7 @@ from typing import Any
 
 from gptcompact.commands.conversations import copy, open_stored
 from gptcompact.commands.registry import Commands
-from gptcompact.config import ModelChoice, find_paths, working_directory
+from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_for_run
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
@@ -18,7 +18,7 @@ from gptcompact.providers import connect, key_names
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
 from gptcompact.session import Session
-from gptcompact.session.choice import choose
+from gptcompact.session.choice import choose, choose_summary_model
 from gptcompact.session.lifecycle import blank, enter, leave
 from gptcompact.tokens import Tokenizer
 from gptcompact.tools.preflight import running_commands
@@ -59,7 +59,7 @@ def open_session(
         model = connect(choice, settings, paths, emit, ask)
         summary_model = None
         if settings.summary_model:
-            summary_choice = choose(ModelChoice(settings.summary_model), choice, settings)
+            summary_choice = choose_summary_model(choice, settings)
             summary_model = connect(summary_choice, settings, paths, emit, ask)
         session = Session(
             settings=settings,

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gptcompact.config import find_paths
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct"
+OWNER = "HuggingFaceTB"
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 NAME = "SmolLM2-360M-Instruct"
 
@@ -36,27 +36,30 @@ def main(arguments: list[str]) -> None:
     print(target)
 
 
-def build(target: Path) -> None:
+def build(target: Path, template: str = "") -> None:
+    """The file's name is the model's. `template` takes the place of its own chat template."""
     from huggingface_hub import hf_hub_download
 
     target.parent.mkdir(parents=True, exist_ok=True)
-    print(f"Fetching {REPOSITORY} (0.7 GB), once.", file=sys.stderr)
-    files = {name: Path(hf_hub_download(REPOSITORY, name)) for name in FILES}
+    repository = f"{OWNER}/{target.stem}"
+    print(f"Fetching {repository}, once.", file=sys.stderr)
+    files = {name: Path(hf_hub_download(repository, name)) for name in FILES}
     print(f"Converting it to {target}", file=sys.stderr)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         partial = Path(scratch, target.name)
-        convert(files, partial)
+        convert(files, partial, template)
         partial.replace(target)
 
 
-def convert(files: dict[str, Path], target: Path) -> None:
+def convert(files: dict[str, Path], target: Path, template: str) -> None:
     import gguf
 
     config, tokenizer, extras = (json.loads(files[name].read_bytes()) for name in FILES[:3])
     writer = gguf.GGUFWriter(target, "llama")
+    writer.add_name(target.stem)
     describe(writer, config)
     add_vocabulary(writer, config, tokenizer)
-    writer.add_chat_template(extras["chat_template"])
+    writer.add_chat_template(template or extras["chat_template"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, weights in tensors(files["model.safetensors"]):
@@ -72,7 +75,6 @@ def convert(files: dict[str, Path], target: Path) -> None:
 
 
 def describe(writer, config: dict) -> None:
-    writer.add_name(NAME)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
