@@ -15,6 +15,7 @@ import pyte
 from tests.product import COMMAND, chat_arguments
 
 UP, RIGHT, TAB, ENTER, ALT_ENTER = "\x1b[A", "\x1b[C", "\t", "\r", "\x1b\r"
+LEFT, ESC = "\x1b[D", "\x1b"
 PATIENCE = 60
 
 
@@ -120,6 +121,11 @@ class Term:
         self.enter(line)
         self.see(answer, times)
         self.ready()
+
+    def queue(self, line):
+        """Enter a line during a turn, and wait until it is shown as queued."""
+        self.enter(line)
+        self.until(lambda: any(row.startswith("Queued") and line in row for row in self.rows), line)
 
     def ended(self):
         """Wait for the end. Returns the exit code."""

@@ -1,5 +1,6 @@
 """The prompt, on a pseudo-terminal: keys, pastes, completion and history."""
 
+import re
 import shlex
 import signal
 import stat
@@ -204,3 +205,19 @@ def test_a_signal_ends_it_with_the_terminal_restored(server, term, replying):
     assert local & termios.ECHO and local & termios.ICANON and not local & termios.NOFLSH
     assert term.ended() == 128 + signal.SIGTERM
     assert term.raw.rfind("\x1b[?2004l") > term.raw.rfind("\x1b[?2004h")
+
+
+def test_shift_enter_adds_a_line_in_both_of_its_forms(server, term):
+    term.ask("a\x1b[13;2ub\x1b[27;2;13~c\x1b[32;2ud\x1b[57441;2u", DEFAULT_TEXT)
+    assert prompts(server) == ["a\nb\nc d"]
+
+
+@pytest.mark.parametrize("columns", [36, 80])
+def test_resume_lists_when_and_how_each_began_and_help_fits(server, columns):
+    script(server, ["A false start", "/undo", "Plan a \x1b[2J picnic " + "字" * 90], name="outing")
+    with Term(chat_command(server), columns=columns) as term:
+        term.ready()
+        term.ask("/resume", "opens one.")
+        assert re.search(r"outing  just now\s+Plan a \\x1b\[2J picnic 字+…\n/resume", term.text)
+        term.ask("/help", "Ctrl-X Ctrl-E")
+        assert all(len(row) < columns for row in term.text.partition("> /help")[2].split("\n"))

@@ -6,7 +6,7 @@ from gptcompact.commands import context, conversations, transfer, undo
 from gptcompact.commands.mcp import MCP
 from gptcompact.commands.registry import Command, Commands, Exit
 from gptcompact.commands.skills import SKILLS
-from gptcompact.commands.views import show_tree
+from gptcompact.commands.views import show_help, show_tree
 from gptcompact.config.settings import Mode, Strategy
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Output
@@ -39,13 +39,7 @@ def _models(session: Session) -> list[str]:
 
 def _help(commands: Commands) -> Output:
     rows = [*((command.usage, command.help) for command in commands.values()), *PREFIXES]
-    width = 16
-    return Output(
-        "\n".join(
-            f"{usage:{width}}{text}" if len(usage) < width else f"{usage}\n{'':{width}}{text}"
-            for usage, text in rows
-        )
-    )
+    return Output(show_help(rows))
 
 
 def builtin_commands() -> Commands:

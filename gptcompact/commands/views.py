@@ -1,7 +1,7 @@
 """Plain-text pictures of conversations, for slash commands and subcommands alike."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -14,6 +14,7 @@ from gptcompact.messages import Json
 from gptcompact.text import columns, one_line, plural, printable
 
 _MOST_LOGS = 12
+_HELP_MARGIN = 16
 _LEAST_FOR_OPENING = 24  # Columns.
 _AGES = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
@@ -79,6 +80,23 @@ def _age(moment: float) -> str:
     seconds = int(time.time() - moment)
     ages = (f"{plural(seconds // length, unit)} ago" for unit, length in _AGES if seconds >= length)
     return next(ages, "just now")
+
+
+def show_help(rows: Iterable[tuple[str, str]]) -> str:
+    """Each name with its help beside it, wrapped to the screen."""
+    from shutil import get_terminal_size
+    from textwrap import wrap
+
+    room = max(get_terminal_size().columns - _HELP_MARGIN - 1, _HELP_MARGIN)
+    lines = []
+    for name, text in rows:
+        if len(name) >= _HELP_MARGIN:
+            lines += wrap(name, room + _HELP_MARGIN, break_on_hyphens=False, subsequent_indent="  ")
+            name = ""
+        for part in wrap(text, room) or [""]:
+            lines.append(f"{name:{_HELP_MARGIN}}{part}".rstrip())
+            name = ""
+    return "\n".join(lines)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -11,6 +11,7 @@ from prompt_toolkit.document import Document
 
 from gptcompact.commands.registry import Command, Commands
 from gptcompact.errors import Failure
+from gptcompact.repl.views import brief
 from gptcompact.session import Session
 from gptcompact.text import printable
 
@@ -18,6 +19,7 @@ COMMAND_NAME = re.compile(r"/[\w-]*")
 _MENTION = re.compile(r"(?<![^\s(])@((?:\\ |\S)*)$")
 _ENDS_IN_PATH = re.compile(r"(?:!\S+|/export) ")
 _MOST_PATHS = 500
+_MOST_HELP = 100  # Columns. A skill's description can be a paragraph.
 
 
 class Completions(Completer):
@@ -43,7 +45,7 @@ class Completions(Completer):
     def _names(self, start: str) -> Iterator[Completion]:
         for name, command in self._commands.items():
             if name.startswith(start.lower()):
-                yield Completion(name, -len(start), display_meta=command.help)
+                yield Completion(name, -len(start), display_meta=brief(command.help, _MOST_HELP))
 
     def _arguments(self, command: Command, rest: str) -> Iterator[Completion]:
         """A choice may hold spaces, as a conversation's name may."""

@@ -12,6 +12,7 @@ from functools import cache, partial
 
 from gptcompact.commands.dispatch import EXITS, UserInput, submit
 from gptcompact.commands.registry import Commands, Outcome
+from gptcompact.commands.views import show_help
 from gptcompact.errors import Terminated, explain
 from gptcompact.events import Notice, Output
 from gptcompact.points import BeforeStep
@@ -149,7 +150,7 @@ def _adapt(commands: Commands, screen: Screen) -> None:
 
     def run(session: Session, rest: str) -> Outcome:
         listed = plain.run(session, rest)
-        rows = "\n".join(f"{key:16}{text}" for key, text in keys.HELP)
+        rows = show_help(keys.HELP)
         return Output(f"{listed.text}\n\n{rows}") if isinstance(listed, Output) else listed
 
     commands["/help"] = replace(plain, run=run)

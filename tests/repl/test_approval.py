@@ -1,0 +1,75 @@
+"""Answers to a question, on a pseudo-terminal."""
+
+from pathlib import Path
+
+from tests.server import DEFAULT_TEXT, call
+from tests.terminal import ESC, Term, chat_command
+
+CHOICES = "[y]es, [n]o"
+
+
+def asked(server, term, path="made"):
+    times = term.text.count(CHOICES) + 1
+    server.queue(call("write", path=path, content="x"))
+    term.enter("go")
+    term.see(CHOICES, times)
+
+
+def test_a_sentence_is_a_refusal_with_its_reason(server, term):
+    for reason in ("no, call it Unreleased", "yes but not there", "add a test first"):
+        asked(server, term)
+        term.ask(reason, DEFAULT_TEXT)
+        result = server.requests[-1].messages[-1]
+        assert result["role"] == "tool" and reason in result["content"]
+    assert not Path("made").exists()
+
+
+def test_a_word_or_a_paste_waits_for_enter(server, term):
+    asked(server, term)
+    term.paste("y")
+    term.until(lambda: term.cursor_row.endswith(": y"))
+    for _ in range(10):
+        term.pump(0.1)
+    term.send("es")
+    term.until(lambda: term.cursor_row.endswith(": yes"))
+    for _ in range(10):
+        term.pump(0.1)
+    term.ask(", if it is empty", DEFAULT_TEXT)
+    assert not Path("made").exists()
+
+
+def test_a_command_at_a_question_is_no_reason_and_esc_stops_the_turn(server, term):
+    asked(server, term)
+    term.queue("/status")
+    term.see(CHOICES, 2)
+    term.send(ESC)
+    term.see("Interrupted.")
+    term.ready("/status")
+    assert server.count == 1 and not Path("made").exists()
+
+
+def test_project_is_offered_only_where_it_can_be_kept_and_outlasts_the_run(server, term):
+    asked(server, term, "../outside")
+    assert "[p]roject" not in term.text
+    term.ask("p", DEFAULT_TEXT)
+    assert not Path("../outside").exists()
+    asked(server, term)
+    term.see("[p]roject")
+    term.ask("p", DEFAULT_TEXT)
+    server.queue(call("write", path="later", content="x"))
+    with Term(chat_command(server)) as later:
+        later.ready()
+        later.ask("go", DEFAULT_TEXT)
+    assert Path("made").exists() and Path("later").exists()
+
+
+def test_a_question_of_the_program_takes_no_reason(server, term):
+    Path(".env").write_text("A=1")
+    term.enter("see @.env")
+    term.see(f"{CHOICES}:")
+    term.send("hm")
+    term.see("(kept for your next message)")
+    term.see(CHOICES, 2)
+    term.enter("n")
+    term.ready("hm")
+    assert server.count == 0
