@@ -21,18 +21,26 @@ _YES_SECONDS = 0.35  # The common answer waits less, and few reasons begin with 
 
 @dataclass(frozen=True)
 class Dialog:
+    """One question, asked until it has an answer."""
+
     screen: Screen
     keyboard: Keyboard
     typed: TypeAhead
     question: Question
-    takes_reason: bool
+    takes_reason: bool  # Text that is no answer refuses, and is the reason.
 
     def ask(self) -> Answer:
         while True:
             self._await_pause()
             self.screen.flow(self._offer())
             self.screen.write(" ")
-            if answer := self._read():
+            line = Line(self.typed.pastes)
+            try:
+                answer = self._read(line)
+            except KeyboardInterrupt:  # A reason that was begun can become the next prompt.
+                self.typed.draft.buffer.insert_text(line.text)
+                raise
+            if answer:
                 self.screen.flush()
                 return answer
             self.screen.say("(kept for your next message)", DIM)
@@ -72,15 +80,15 @@ class Dialog:
             if not self.keyboard.wait(left):
                 return
 
-    def _read(self) -> Answer | None:
+    def _read(self, line: Line) -> Answer | None:
         """None if the keys were no answer. They then join the text typed ahead."""
-        line, patience = Line(self.typed.pastes), None
+        seconds = None
         # Someone in mid-sentence may pause anywhere, and may be going on with that sentence.
         mid_sentence = bool(self.typed.draft.text)
         takes_reason = self.takes_reason and not mid_sentence
         while True:
             self._draw(line)
-            if not self.keyboard.wait(patience):
+            if not self.keyboard.wait(seconds):
                 return self._conclude("no" if self.keyboard.closed else line.text)
             keys = self._keys()
             for press in (rest := iter(keys)):
@@ -96,7 +104,7 @@ class Dialog:
                 self.typed.feed(rest)
                 return answer
             alone = len(keys) == 1 and keys[0].key == line.text and not mid_sentence
-            patience = _patience(self._word(line.text)) if alone else None
+            seconds = _seconds_alone(self._word(line.text)) if alone else None
 
     def _is_enter(self, line: Line, press: KeyPress) -> bool:
         if press.key == Keys.ControlJ and self._word(line.text):  # As a program may send it.
@@ -135,6 +143,6 @@ class Dialog:
             self.screen.flush(below=[*waiting, line.row(self.screen)])
 
 
-def _patience(word: str | None) -> float | None:
+def _seconds_alone(word: str | None) -> float | None:
     """How long a letter must stand alone to be an answer, and not the start of a reason."""
     return None if word is None else _YES_SECONDS if word == "yes" else _PAUSE_SECONDS

@@ -33,6 +33,8 @@ def find_lexer(language: str) -> Any:
 
 
 class Code:
+    """Draws the lines of one block of code."""
+
     def __init__(self, screen: Screen, language: str = "") -> None:
         self._screen = screen
         self._lexer: Any = find_lexer(language) if language and screen.coloured else None
@@ -40,7 +42,7 @@ class Code:
         self._opener = ""  # The line that began a string or a comment which is still open.
         self._shown = ""  # The start of this line, if it outgrew the row before it ended.
 
-    def take(self, text: str, ends: bool) -> str:
+    def draw(self, text: str, ends: bool) -> str:
         """Show a part of a line. Returns what has to wait for more."""
         if not (ends or self._shown or width_of(text.expandtabs()) >= self._screen.width - 1):
             return text

@@ -27,7 +27,7 @@ _WORD = re.compile(r"[^ \t]+")
 
 
 def styled(screen: Screen, text: str, *styles: str) -> str:
-    """Each word is painted alone, so that a row may break after any."""
+    """The text with styles for its marks. Words are painted singly, so rows can break anywhere."""
     parts, done = [], 0
     for mark in _MARK.finditer(text):
         if not mark["open"]:
@@ -39,7 +39,7 @@ def styled(screen: Screen, text: str, *styles: str) -> str:
     return "".join([*parts, _words(screen, text[done:], styles)])
 
 
-def settled(text: str) -> int:
+def settled_length(text: str) -> int:
     """How much of an unfinished line will look the same whatever follows it."""
     stretches, start, end = [], 0, len(text)
     for mark in _MARK.finditer(text):

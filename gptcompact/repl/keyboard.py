@@ -30,7 +30,7 @@ _INNER_BREAK = re.compile("(?<!\x1b)[\r\n][\t -~\x80-\U0010ffff]")
 
 
 def bracketed(burst: str) -> str:
-    """What a terminal with bracketed paste, and a person with an Enter key, would have sent."""
+    """The burst with paste marks around it if it looks pasted, and else with a plain Enter."""
     if _PASTE_START in burst or _PASTE_END in burst or len(burst) == 1:
         return burst
     line = burst.removesuffix("\n").removesuffix("\r")
@@ -43,6 +43,8 @@ def bracketed(burst: str) -> str:
 
 def _in_plain_codes(burst: str) -> str:
     """prompt_toolkit would type the code of Shift-Enter and its like."""
+    if _PASTE_START in burst:
+        return burst
     return _MODIFIED_KEY.sub(lambda key: _PLAIN_KEYS.get(int(key[1] or key[2]), ""), burst)
 
 
@@ -51,6 +53,8 @@ def is_text(press: KeyPress) -> bool:
 
 
 class Keyboard(Vt100Input):
+    """The one reader of keys, for the prompt, for questions and during a turn."""
+
     def __init__(self) -> None:
         piped = not (sys.stdin and sys.stdin.isatty())
         super().__init__(Path("/dev/tty").open() if piped else sys.stdin)  # noqa: SIM115
@@ -83,8 +87,8 @@ class Keyboard(Vt100Input):
         return keys, False
 
     @contextmanager
-    def quiet(self) -> Iterator[None]:
-        """No echo and no line editing. Ctrl-C still interrupts, and discards no keys."""
+    def without_echo(self) -> Iterator[None]:
+        """Keys arrive one by one and unseen. Ctrl-C still interrupts, and discards no keys."""
         before = termios.tcgetattr(self)
         mode = termios.tcgetattr(self)
         mode[tty.LFLAG] = mode[tty.LFLAG] & ~(termios.ECHO | termios.ICANON) | termios.NOFLSH

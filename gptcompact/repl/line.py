@@ -12,7 +12,7 @@ from gptcompact.repl.keyboard import is_text
 from gptcompact.repl.keys import complete_if_sure
 from gptcompact.repl.pastes import Pastes
 from gptcompact.repl.screen import REVERSE, Screen, clipped, width_of
-from gptcompact.repl.views import lead, on_one_row
+from gptcompact.repl.views import on_one_row, prompt_mark
 
 _MOVES: dict[str, Callable[[Document], int]] = {
     Keys.Left: lambda _: -1,
@@ -45,7 +45,7 @@ _WITH_ALT: dict[str, str] = {
 
 
 class Line:
-    """It knows the common editing keys, and passes over the others."""
+    """Text being typed. The common editing keys work, and the others do nothing."""
 
     def __init__(self, pastes: Pastes) -> None:
         self.buffer = Buffer()
@@ -63,7 +63,7 @@ class Line:
         return text
 
     def press(self, press: KeyPress) -> bool:
-        """Whether the key was Enter."""
+        """Apply a key. Returns whether it was Enter."""
         with_alt, self._after_alt = self._after_alt, press.key == Keys.Escape
         if with_alt:
             self._edit(_WITH_ALT.get(press.key, ""))
@@ -82,7 +82,7 @@ class Line:
         after = on_one_row(document.text_after_cursor[: screen.width]) or " "
         if (size := width_of(before)) > room:
             before = "…" + clip(before, size - room + 1, size)
-        row = lead(screen) + before + screen.paint(after[0], REVERSE) + after[1:]
+        row = prompt_mark(screen) + before + screen.paint(after[0], REVERSE) + after[1:]
         return clipped(row, screen.width - 1)
 
     def _edit(self, key: str) -> None:

@@ -1,4 +1,4 @@
-"""Read an entry, carry it out, and come back for the next."""
+"""The REPL's loop: read a prompt or a command, carry it out, and read the next."""
 
 import os
 import shlex
@@ -39,9 +39,10 @@ _RESTORE = f"\r\x1b[J\x1b[0m\x1b[?7h\x1b[?25h{_STOP_MARKING}"
 def run_repl(
     terminal: Terminal, session: Session, commands: Commands, opening: Sequence[UserInput]
 ) -> None:
+    """`opening` is the argument or the piped input, which runs before the first prompt."""
     os.dup2(terminal.keyboard.fileno(), 0)  # A pipe has been read, and an editor needs the keys.
     _adapt(commands, terminal.screen)
-    with terminal.keyboard.quiet():
+    with terminal.keyboard.without_echo():
         try:
             _Repl(terminal, session, commands, opening).run()
         finally:
@@ -65,7 +66,8 @@ class _Repl:
         session.hooks.add_first(
             "steering", BeforeStep, Steering(terminal, self._history).before_step
         )
-        self._warm = cache(threading.Thread(target=_warm, args=(session,), daemon=True).start)
+        preload = threading.Thread(target=_preload, args=(session,), daemon=True)
+        self._preload_once = cache(preload.start)
 
     def run(self) -> None:
         if not self._opening:
@@ -96,7 +98,7 @@ class _Repl:
             self._history.append_string(line)
             views.show_entry(terminal.screen, line)
         else:
-            line = self._prompt.read(toolbar_of(session), self._warm)
+            line = self._prompt.read(toolbar_of(session), self._preload_once)
         return terminal.typed.pastes.as_input(line)
 
     def _carry_out(self, entry: UserInput) -> bool:
@@ -136,7 +138,7 @@ class _Repl:
 
 @contextmanager
 def _pastes_marked(terminal: Terminal) -> Iterator[None]:
-    """The prompt sees to this while it is open. A paste during a reply must not send either."""
+    """Have the terminal mark pastes during a turn, as the prompt does, so that none is sent."""
     try:
         terminal.screen.send_codes(_MARK_PASTES)
         yield
@@ -157,7 +159,7 @@ def _adapt(commands: Commands, screen: Screen) -> None:
     commands["/copy"] = replace(commands["/copy"], run=partial(copy_last_answer, screen))
 
 
-def _warm(session: Session) -> None:
+def _preload(session: Session) -> None:
     """Load what the first reply needs while its prompt is being typed."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(0.0005)  # Each key needs the interpreter several times.

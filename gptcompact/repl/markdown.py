@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gptcompact.repl.code import Code
-from gptcompact.repl.inline import settled, styled
+from gptcompact.repl.inline import settled_length, styled
 from gptcompact.repl.screen import BOLD, DIM, UNDERLINE, Screen
 from gptcompact.repl.table import Table
 from gptcompact.text import printable
@@ -27,12 +27,15 @@ _HEADINGS = {"": (), "#": (BOLD, UNDERLINE)}
 
 @dataclass(frozen=True)
 class _Prose:
+    """Draws one line of a paragraph, a heading, a list or a quotation."""
+
     screen: Screen
     indent: str
     styles: tuple[str, ...]
 
-    def take(self, text: str, ends: bool) -> str:
-        cut = len(text) if ends else settled(text)
+    def draw(self, text: str, ends: bool) -> str:
+        """Show a part of the line. Returns what has to wait for more."""
+        cut = len(text) if ends else settled_length(text)
         self.screen.flow(styled(self.screen, text[:cut], *self.styles), self.indent)
         if ends:
             self.screen.write("\n")
@@ -57,6 +60,8 @@ class _Fenced:
 
 
 class Markdown:
+    """Draws one reply: `feed` it the pieces, then `close` it."""
+
     def __init__(self, screen: Screen, style: str = "") -> None:
         self.style = style
         self.held = ""  # The end of the text, whose look depends on what follows.
@@ -92,7 +97,7 @@ class Markdown:
             if not ends and len(text) <= _LONGEST_HELD and undecided.fullmatch(text):
                 return text
             text = self._begin_code(self._fenced, text) if self._fenced else self._begin(text, ends)
-        held = self._line.take(text, ends) if self._line else ""
+        held = self._line.draw(text, ends) if self._line else ""
         if ends:
             self._line = None
         return held
@@ -106,7 +111,7 @@ class Markdown:
         return fenced.dedented(text)
 
     def _begin(self, text: str, ends: bool) -> str:
-        """Choose what draws the line, if anything is left to draw. Returns its share."""
+        """Choose what draws the line, if anything is left to draw. Returns the text for it."""
         whole = ends and len(text) <= _LONGEST_HELD
         is_row = whole and text.lstrip().startswith("|")
         if not is_row:

@@ -87,7 +87,7 @@ class Prompt:
         )
         self._app.renderer.style = Style.from_dict(_STYLES)  # Not the default's grey backgrounds.
 
-    def read(self, toolbar: Toolbar, once_up: Callable[[], None]) -> str:
+    def read(self, toolbar: Toolbar, when_shown: Callable[[], None]) -> str:
         """Go on with the text typed ahead. Raises EOFError for Ctrl-D."""
         self._toolbar, self._echoed = toolbar, ""
         self._buffer.reset(self._typed.draft.buffer.document)
@@ -101,7 +101,7 @@ class Prompt:
         # Not the default selector: macOS's cannot watch /dev/tty.
         runner = asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(SelectSelector()))
         with runner:
-            runner.get_loop().call_later(0.05, once_up)
+            runner.get_loop().call_later(0.05, when_shown)
             text = runner.run(self._app.run_async())
         self._typed.feed(get_typeahead(self._keyboard))  # The keys that came after Enter.
         self._screen.measure()
@@ -126,7 +126,7 @@ class Prompt:
             search_buffer_control=search.control,
             preview_search=True,
         )
-        text = Window(control, wrap_lines=True, dont_extend_height=True, get_line_prefix=_lead)
+        text = Window(control, wrap_lines=True, dont_extend_height=True, get_line_prefix=_margin)
         toolbar = FormattedTextControl(
             lambda: [("class:toolbar", self._toolbar.fitted(self._size().columns))]
         )
@@ -134,7 +134,7 @@ class Prompt:
         return Layout(HSplit(rows, align=VerticalAlign.TOP), text)
 
     def _output(self) -> Output:
-        """It never asks where the cursor is: the answer can be slow, or land inside a paste."""
+        """An output that never asks for the cursor's place: the reply could land in a paste."""
         if self._screen.dumb:
             return DummyOutput()
         return Vt100_Output(self._screen.stream, self._size, enable_cpr=False)
@@ -144,7 +144,7 @@ class Prompt:
         return Size(self._screen.height, self._screen.width)
 
     def _echo(self, buffer: Buffer) -> None:
-        """For a terminal that cannot move its cursor."""
+        """Show the edit on a terminal that cannot move its cursor."""
         old, new = self._echoed, printable(buffer.text)
         if new.startswith(old):
             self._screen.write(new[len(old) :])
@@ -156,5 +156,5 @@ class Prompt:
         self._screen.flush()
 
 
-def _lead(line: int, wraps: int) -> StyleAndTextTuples:
+def _margin(line: int, wraps: int) -> StyleAndTextTuples:
     return [("class:lead", " " * len(PROMPT) if line or wraps else PROMPT)]

@@ -27,6 +27,7 @@ _OF_SURE_WIDTH = re.compile(f"[\x1b -\u02ff\u0370-\u0482\u2010-\u2027\u2800-\u28
 
 
 def width_of(text: str) -> int:
+    """In columns, without its styles."""
     return columns(_STYLE.sub("", text))
 
 
@@ -43,7 +44,7 @@ def _under_cursor(rows: Sequence[str]) -> str:
 
 
 class Screen:
-    """Whatever it is given must be printable already."""
+    """Collects output until `flush`, and knows the column. Text must be printable already."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
@@ -59,6 +60,7 @@ class Screen:
         self.measure()
 
     def measure(self) -> None:
+        """Read the terminal's size again."""
         with suppress(OSError):
             width, height = os.get_terminal_size(self.stream.fileno())
             self.width, self.height = width or self.width, height or self.height
@@ -86,11 +88,12 @@ class Screen:
             self.write(space + word.replace(GLUE, " "))
 
     def line(self, text: str, *styles: str) -> None:
+        """Write a line of its own, with no breaks added."""
         self.end_line()
         self.write(self.paint(text, *styles) + "\n")
 
     def say(self, text: str, *styles: str) -> None:
-        """Like `line`, for sentences."""
+        """Write lines of their own, wrapped between words."""
         for row in text.split("\n"):
             self.end_line()
             self.flow(self.paint(row.rstrip(), *styles))

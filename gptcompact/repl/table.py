@@ -23,7 +23,8 @@ class Table:
         self._rules: list[str] = []  # The second row's cells, which say how a column is aligned.
         self._widest: list[int] = []
 
-    def take(self, text: str, ends: bool) -> str:
+    def draw(self, text: str, ends: bool) -> str:
+        """Take a whole row. Nothing of it is handed back."""
         self._waiting.append(text)
         if self._rules or len(self._waiting) >= _MEASURED_ROWS:
             self.close()

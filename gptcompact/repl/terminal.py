@@ -47,7 +47,7 @@ class Terminal:
                 self._show(event)
 
     def ask(self, question: Question) -> Answer:
-        with self._lock, self.keyboard.quiet():
+        with self._lock, self.keyboard.without_echo():
             self._end_stream()
             show_question(self.screen, question)
             # Only a tool has a model to pass a reason on to.

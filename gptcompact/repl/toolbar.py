@@ -1,4 +1,4 @@
-"""The row under the prompt. It draws on what the log knows, and so waits for no provider."""
+"""The row under the prompt. It uses only what the log knows, so it waits for no provider."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Toolbar:
     figures: tuple[str, ...]
 
     def fitted(self, width: int) -> str:
-        """The names give way to the figures."""
+        """The row at this width. The names are shortened first."""
         room = width - 1 - width_of(_BETWEEN.join(["", "", *self.figures]))
         model = brief(self.model, max(room - width_of(self.name), room // 2))
         return _BETWEEN.join([brief(self.name, room - width_of(model)), model, *self.figures])

@@ -18,6 +18,8 @@ _MOST_SHOWN = 3
 
 
 class TypeAhead:
+    """The unfinished line, and the finished ones that wait to be sent."""
+
     def __init__(self) -> None:
         self.pastes = Pastes()
         self.draft = Line(self.pastes)

@@ -1,4 +1,4 @@
-"""How finished things look: entries, tool calls, diffs and a command's output."""
+"""How finished things look: what the user entered, tool calls, diffs and a command's output."""
 
 import re
 
@@ -29,16 +29,17 @@ def brief(text: str, room: int) -> str:
 
 
 def on_one_row(text: str) -> str:
+    """The text with each line break shown as a sign."""
     return printable(text).replace("\n", "↵").replace("\t", " ")
 
 
-def lead(screen: Screen) -> str:
+def prompt_mark(screen: Screen) -> str:
     return screen.paint(PROMPT, BOLD, CYAN)
 
 
 def show_entry(screen: Screen, text: str) -> None:
     screen.gap()
-    margin = lead(screen)
+    margin = prompt_mark(screen)
     for line in printable(text).strip("\n").split("\n"):
         screen.line(margin + screen.paint(line, BOLD))
         margin = " " * len(PROMPT)

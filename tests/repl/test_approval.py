@@ -42,9 +42,11 @@ def test_a_command_at_a_question_is_no_reason_and_esc_stops_the_turn(server, ter
     asked(server, term)
     term.queue("/status")
     term.see(CHOICES, 2)
+    term.send("no, wait")
+    term.see("> no, wait")
     term.send(ESC)
     term.see("Interrupted.")
-    term.ready("/status")
+    term.see("> /status\n  no, wait\nc · ")
     assert server.count == 1 and not Path("made").exists()
 
 
