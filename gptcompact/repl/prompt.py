@@ -63,7 +63,7 @@ class Prompt:
         self._screen = screen
         self._keyboard = keyboard
         self._typed = typed
-        self._toolbar = Toolbar("", "", ())
+        self._toolbar = Toolbar("", "", "", ("",))
         self._echoed = ""
         self._buffer: Buffer = Buffer(
             history=history,

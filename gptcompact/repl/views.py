@@ -18,7 +18,9 @@ from gptcompact.repl.screen import (
 from gptcompact.text import one_line, plural, printable
 
 PROMPT = "> "
-_MOST_DIFF_LINES = 40
+_ARROW = "  → "
+_MOST_DIFF_LINES, _MOST_FAILURE_LINES = 40, 4
+_MOST_FOR_NAME, _LEAST_FOR_LABEL = 20, 12  # Columns.
 _BAR_STYLES = {"█": BLUE, "▓": MAGENTA, "▒": GREEN, "░": CYAN, "·": DIM}
 _BAR_RUN = re.compile(f"([{''.join(_BAR_STYLES)}])\\1*")
 
@@ -46,21 +48,26 @@ def show_entry(screen: Screen, text: str) -> None:
 
 
 def show_call(screen: Screen, end: ToolEnd, label: str) -> None:
-    """One row, with a short result in it. A failure that needs words gets a second row."""
-    message, name = end.message, brief(end.call.name, 20)
+    """One row, with the result if that is short. A longer failure adds its last lines."""
+    message, name = end.message, brief(end.call.name, _MOST_FOR_NAME)
+    mark = screen.paint("✗", RED) if message.failed else screen.paint("✓", GREEN)
+    head = f"{mark} {screen.paint(name, BOLD)} "
+    room = screen.width - 1 - width_of(head + _ARROW)
     text = message.content.strip()
-    last = text.rpartition("\n")[2]
-    room = screen.width - width_of(name) - 8
     result = brief(text, screen.width)
     fits = "\n" not in text and width_of(result) <= max(room - len(label), room // 2)
     if not fits:
         size = "long output" if message.blob else plural(text.count("\n") + 1, "line")
         result = f"{size}, /recall {message.id}"
-    mark = screen.paint("✗", RED) if message.failed else screen.paint("✓", GREEN)
-    words = [mark, screen.paint(name, BOLD), brief(label, max(room - width_of(result), 8))]
-    screen.line(f"{' '.join(filter(None, words))}  {screen.paint(f'→ {result}', DIM)}")
+    room -= width_of(result)
+    if room >= min(len(label), _LEAST_FOR_LABEL):
+        screen.line((head + brief(label, room)).rstrip() + screen.paint(_ARROW + result, DIM))
+    else:
+        screen.line(head + brief(label, screen.width - 1 - width_of(head)))
+        screen.line(_ARROW + result, DIM)
     if message.failed and not fits:
-        screen.line(f"  {brief(last, screen.width - 3)}", RED)
+        for line in text.rsplit("\n", _MOST_FAILURE_LINES)[-_MOST_FAILURE_LINES:]:
+            screen.line(f"  {brief(line, screen.width - 3)}".rstrip(), RED)
 
 
 def diff_style(line: str) -> str:

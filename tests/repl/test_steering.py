@@ -31,6 +31,12 @@ def test_a_line_reaches_the_next_step_and_belongs_to_its_turn(server, term, gate
     assert term.text.index("✓ read") < term.text.index("> see @notes.txt")
     assert "Queued" not in term.text
 
+    term.ask("/retry", DEFAULT_TEXT)
+    again = server.requests[2].text
+    assert "go\n\nsee @notes.txt" in again and "from the notes" in again and "from a" not in again
+    term.ask("/undo", "began: go")
+    assert not [message for message in exported() if message["role"] != "system"]
+
 
 def test_a_command_waits_for_the_end_and_so_do_the_lines_behind_it(server, term, gate):
     begin(server, term, gate)
