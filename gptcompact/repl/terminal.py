@@ -75,12 +75,12 @@ class Terminal:
         finally:
             done.set()
             with self._lock:
-                self._end_stream()
+                self._end_activity()
                 self.screen.flush()
 
     def _show(self, event: Event) -> None:
-        streamed, self._activity = self._stream is not None, Activity()
-        self._end_stream()
+        streamed = self._stream is not None
+        self._end_activity()
         match event:
             case events.StepStart():
                 self._activity.text = "Waiting for the model"
@@ -122,7 +122,7 @@ class Terminal:
     def _show_command_output(self, text: str) -> None:
         """What the user ran stays on the screen. A tool's output only passes through."""
         if self._call_label is None:
-            self.screen.line(printable(text).removesuffix("\n"))
+            self._activity.print_output(self.screen, text)
         else:
             self._activity.add_output(text)
 
@@ -145,6 +145,11 @@ class Terminal:
         arrived, self._arrived = self._arrived, []
         if self._stream and arrived:
             self._stream.feed("".join(arrived))
+
+    def _end_activity(self) -> None:
+        self._end_stream()
+        self._activity.print_end(self.screen)
+        self._activity = Activity()
 
     def _end_stream(self) -> None:
         """Draw all that has arrived, and end the row."""

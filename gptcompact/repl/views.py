@@ -49,25 +49,25 @@ def show_entry(screen: Screen, text: str) -> None:
 
 def show_call(screen: Screen, end: ToolEnd, label: str) -> None:
     """One row, with the result if that is short. A longer failure adds its last lines."""
-    message, name = end.message, brief(end.call.name, _MOST_FOR_NAME)
+    message, text = end.message, end.message.content.strip()
     mark = screen.paint("✗", RED) if message.failed else screen.paint("✓", GREEN)
-    head = f"{mark} {screen.paint(name, BOLD)} "
-    room = screen.width - 1 - width_of(head + _ARROW)
-    text = message.content.strip()
-    result = brief(text, screen.width)
+    head = f"{mark} {screen.paint(brief(end.call.name, _MOST_FOR_NAME), BOLD)} "
+    room = screen.width - 1 - width_of(head)
+    result = _ARROW + brief(text, screen.width)
     fits = "\n" not in text and width_of(result) <= max(room - len(label), room // 2)
     if not fits:
         size = "long output" if message.blob else plural(text.count("\n") + 1, "line")
-        result = f"{size}, /recall {message.id}"
-    room -= width_of(result)
-    if room >= min(len(label), _LEAST_FOR_LABEL):
-        screen.line((head + brief(label, room)).rstrip() + screen.paint(_ARROW + result, DIM))
+        result = f"{_ARROW}{size}, /recall {message.id}"
+    if (beside := room - width_of(result)) >= min(len(label), _LEAST_FOR_LABEL):
+        screen.line((head + brief(label, beside)).rstrip() + screen.paint(result, DIM))
     else:
-        screen.line(head + brief(label, screen.width - 1 - width_of(head)))
-        screen.line(_ARROW + result, DIM)
+        screen.line(head + brief(label, room))
+        screen.line(result, DIM)
     if message.failed and not fits:
         for line in text.rsplit("\n", _MOST_FAILURE_LINES)[-_MOST_FAILURE_LINES:]:
-            screen.line(f"  {brief(line, screen.width - 3)}".rstrip(), RED)
+            screen.write("  ")
+            screen.flow(screen.paint(brief(line, 2 * room), RED), "  ")
+            screen.end_line()
 
 
 def diff_style(line: str) -> str:

@@ -3,6 +3,7 @@
 import io
 
 import pyte
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,6 +42,18 @@ def test_rows_below_leave_no_trace(frames):
     plain.flush()
     busy.flush()
     assert emulated(busy) == emulated(plain)
+
+
+@pytest.mark.parametrize("flood", ["line\n" * 20_000, "x" * 100_000 + "\n" * 20], ids=["tall", "wide"])
+def test_a_flood_from_the_users_command_leaves_its_start_and_end(flood):
+    activity, screen = Activity(), small_screen()
+    for text in ("first\n", flood, flood, "last\n"):
+        activity.print_output(screen, text)
+    activity.print_end(screen)
+    screen.flush()
+    rows = emulated(screen).split("\n")
+    assert (rows[0], rows[-1]) == ("first", "last") and 500 < len(rows) < 520
+    assert "not shown" in "".join(rows)
 
 
 def test_a_flood_takes_a_few_rows_and_obeys_no_code():
