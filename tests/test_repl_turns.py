@@ -120,10 +120,11 @@ def test_text_typed_ahead_answers_no_question(server, term, gate):
 def test_answers_to_a_question(server, term):
     Path("f.txt").write_text("old\n")
     server.queue(
+        call("read", path="f.txt"),
         call("write", path="f.txt", content="new\n"),
         call("write", path="../outside", content="x"),
         call("shell", command="seq 50"),
-        call("shell", command="touch unasked"),
+        call("shell", command="seq 50"),
     )
     term.enter("go")
     term.see(CHOICES)
@@ -131,12 +132,12 @@ def test_answers_to_a_question(server, term):
     term.enter("yes")
     term.see(f"{CHOICES}, or say why not:")
     term.send("n")
-    term.see("[a]lways for commands")
+    term.see("[a]lways for exactly:seq 50")
     term.ask("a", DEFAULT_TEXT)
     assert Path("f.txt").read_text() == "new\n"
-    assert Path("unasked").exists() and not Path("../outside").exists()
+    assert term.text.count("✓ shell seq 50") == 2 and not Path("../outside").exists()
     assert term.text.count("+new") == 1
-    assert server.count == 5
+    assert server.count == 6
     folded = re.search(r"✓ shell seq 50  → 50 lines, (/recall \S+)", term.text)
     term.ask(folded[1], "49\n50")
 
@@ -166,7 +167,7 @@ def test_no_escape_code_reaches_the_terminal(server):
         term.ready()
         term.paste(codes[:-1])
         term.ask("", DEFAULT_TEXT)
-        term.ask("!cat f", "\n\\x1b]0;title")
+        term.ask("!cat f", "\n\\x9b2J")
         assert "&#27;[41m" in term.text and "[red]<b>x</b>" in term.text
         assert not re.search("\x1b]|\x07|\x1b\\[41m|\x9b|\u202e", term.raw)
 

@@ -44,7 +44,9 @@ def test_rows_below_leave_no_trace(frames):
     assert emulated(busy) == emulated(plain)
 
 
-@pytest.mark.parametrize("flood", ["line\n" * 20_000, "x" * 100_000 + "\n" * 20], ids=["tall", "wide"])
+@pytest.mark.parametrize(
+    "flood", ["line\n" * 20_000, "x" * 100_000 + "\n" * 20], ids=["tall", "wide"]
+)
 def test_a_flood_from_the_users_command_leaves_its_start_and_end(flood):
     activity, screen = Activity(), small_screen()
     for text in ("first\n", flood, flood, "last\n"):
