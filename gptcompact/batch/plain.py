@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gptcompact.events import (
     Answer,
+    CommandOutput,
     Compaction,
     Event,
     Notice,
@@ -40,6 +41,7 @@ class Plain:
 
     def __init__(self) -> None:
         self._live = sys.stdout.isatty()
+        self._watched = sys.stderr.isatty()  # A log of the run would drown in commands' output.
         self._midline = False
         self._printed = ""  # The turn's last text on stdout.
         self._aside = ""  # Its last text beside a tool call.
@@ -59,7 +61,7 @@ class Plain:
         elif isinstance(event, Reply | TurnEnd | Output):
             self._end_line()
             self._answer(event)
-        elif line := _activity(event):
+        elif line := _activity(event, self._watched):
             self._end_line()
             say(line)
 
@@ -116,8 +118,10 @@ class Plain:
             show(self._aside)
 
 
-def _activity(event: Event) -> str:
+def _activity(event: Event, watched: bool) -> str:
     match event:
+        case CommandOutput(text) if watched:
+            return "  " + text.removesuffix("\n").replace("\n", "\n  ")
         case ToolStart(call, label) if call.name != "complete":
             return f"> {call.name} {one_line(label, _LINE_WIDTH)}".rstrip()
         case ToolEnd(_, message) if message.failed:

@@ -14,10 +14,10 @@ from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
 from gptcompact.session.seen import digest_of
+from gptcompact.tools.execute import Ran, execute
 from gptcompact.tools.files import listing
-from gptcompact.tools.registry import Interrupted, Result
+from gptcompact.tools.registry import Interrupted
 from gptcompact.tools.runner import add_output
-from gptcompact.tools.shell import run_command
 
 _RAN = "[The user ran `"
 
@@ -96,22 +96,23 @@ def command_of(message: Message) -> str:
     return message.content.removeprefix(_RAN).partition("`:]")[0] if is_output else ""
 
 
-def run_into_context(session: Session, command: str) -> Output:
+def run_into_context(session: Session, command: str) -> Output | None:
+    """The output is shown as it comes, so only its ending is left to return."""
     if not command:
         raise UsageFailure("Usage: !command")
-    session.emit(Progress(f"Running {command}"))
+    session.emit(Progress(f"Running {session.keys.redact(command)}"))
     try:
-        result = run_command(session, command)
+        ran = execute(session, command, by_user=True)
     except Interrupted as interrupt:
-        facts = Facts("run", session.keys.redact(command))
-        stopped = Result(f"{interrupt.output}\n[interrupted]", facts=facts)
-        session.emit(_keep(session, command, stopped))
+        ran = Ran(session.keys.redact(command), interrupt.output, "[interrupted]", None, True)
+        _keep(session, ran)
+        session.emit(Output(ran.notes))
         raise interrupt.cause from None
-    return _keep(session, command, result)
+    _keep(session, ran)
+    return Output(ran.notes or "(no output)") if ran.notes or not ran.output else None
 
 
-def _keep(session: Session, command: str, result: Result) -> Output:
-    text = f"{_RAN}{command}`:]\n{result.text}"
-    message = Message("user", text, kind="material", facts=result.facts)
-    stored = add_output(session, message, output_room(session))
-    return Output(stored.content.partition("\n")[2].rstrip() or "(no output)")
+def _keep(session: Session, ran: Ran) -> None:
+    text = f"{_RAN}{ran.command}`:]\n{ran.result.text}"
+    message = Message("user", text, kind="material", facts=ran.result.facts)
+    add_output(session, message, output_room(session))

@@ -1,14 +1,13 @@
 """`/jobs`: list and stop the commands that run in the background."""
 
+from gptcompact.commands.registry import Command
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output
 from gptcompact.running.jobs import stop_jobs
 from gptcompact.session import Session
 
-ARGUMENTS = "[stop N|all]"
 
-
-def jobs(session: Session, rest: str) -> Output | Notice:
+def _jobs(session: Session, rest: str) -> Output | Notice:
     match rest.lower().split():
         case []:
             rows = [
@@ -21,10 +20,20 @@ def jobs(session: Session, rest: str) -> Output | Notice:
         case ["stop", number] if number.isdecimal():
             chosen = [job for job in [session.jobs.get(int(number))] if job.is_running]
         case _:
-            raise UsageFailure(f"Usage: /jobs {ARGUMENTS}")
+            raise UsageFailure(f"Usage: {JOBS.usage}")
     if not chosen:
         return Notice("Nothing to stop: no such job is running.")
     stop_jobs(chosen)
     numbers = ", ".join(str(job.number) for job in chosen)
     session.tell(f"[The user stopped job {numbers}.]", "hint")
     return Notice(f"Stopped job {numbers}.")
+
+
+JOBS = Command(
+    "/jobs",
+    "[stop N|all]",
+    "List or stop background commands",
+    _jobs,
+    2,
+    complete=lambda _: ["stop"],
+)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from gptcompact.commands.registry import Command
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output
 from gptcompact.session import Session
 from gptcompact.session.permissions import Origin, change_kept, rules_in_force
 from gptcompact.tools.preflight import checked_rule
 
-ARGUMENTS = "[allow RULE|keep RULE|revoke N|RULE|all]"
 _LASTS: dict[Origin, str] = {
     "conversation": "this conversation",
     "project": "kept for this project",
@@ -16,7 +16,7 @@ _LASTS: dict[Origin, str] = {
 }
 
 
-def permissions(session: Session, rest: str) -> Output | Notice:
+def _permissions(session: Session, rest: str) -> Output | Notice:
     action, _, rule = rest.strip().partition(" ")
     match action.lower(), rule.strip():
         case "", _:
@@ -31,7 +31,7 @@ def permissions(session: Session, rest: str) -> Output | Notice:
             return Notice(f"Allowed for good in {session.cwd}: {rule}")
         case "revoke", rule if rule:
             return _revoke(session, rule)
-    raise UsageFailure(f"Usage: /permissions {ARGUMENTS}")
+    raise UsageFailure(f"Usage: {PERMISSIONS.usage}")
 
 
 def _listing(session: Session) -> Output:
@@ -58,3 +58,12 @@ def _revoke(session: Session, which: str) -> Notice:
         change_kept(session, drop=chosen)
     again = " A flag or config.toml may grant it again in the next run." if for_run else ""
     return Notice(f"Revoked: {', '.join(chosen)}.{again}")
+
+
+PERMISSIONS = Command(
+    "/permissions",
+    "[allow|keep|revoke RULE]",
+    "List, grant or revoke what runs unasked",
+    _permissions,
+    complete=lambda _: ["allow", "keep", "revoke"],
+)

@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gptcompact.events import CommandOutput, Notice
 from gptcompact.messages import Facts
 from gptcompact.running.child import Child
 from gptcompact.running.display import as_shown
 from gptcompact.running.live import LiveLines
+from gptcompact.secrets.values import in_variable
 from gptcompact.session import Session
 from gptcompact.text import one_line
 from gptcompact.tools.registry import Interrupted, Result
+
+if TYPE_CHECKING:
+    from gptcompact.running.sandbox import Sandbox
 
 _START_SECONDS = 1.0  # For a job to fail at once, or to say where it listens.
 _NAMED_CHARS = 60
@@ -67,8 +72,7 @@ def execute(
     notes = _note_removal(session)
     limit = min(seconds or math.inf, math.inf if background else session.settings.shell_timeout)
     live = LiveLines(lambda text: session.emit(CommandOutput(session.keys.redact(text))))
-    wrapper = sandbox.wrapper() if sandbox else []
-    child = Child(command, session.cwd, environment_of(session), wrapper=wrapper)
+    child = _start(session, command, sandbox)
     try:
         code = child.wait(_START_SECONDS if background else limit, live.hear)
         if timed_out := code is None and not background:
@@ -93,6 +97,15 @@ def execute(
     elif timed_out:
         notes.append(f"[killed after {limit:g} s]")
     return Ran(named, output, "\n".join(notes), code, bool(code) or timed_out)
+
+
+def _start(session: Session, command: str, sandbox: "Sandbox | None") -> Child:
+    environment = environment_of(session)
+    if not sandbox:
+        return Child(command, session.cwd, environment)
+    # An unwatched command could print a secret in a form that no redaction knows.
+    plain = {name: text for name, text in environment.items() if not any(in_variable(name, text))}
+    return Child(command, session.cwd, plain, wrapper=sandbox.wrapper())
 
 
 def _note_removal(session: Session) -> list[str]:

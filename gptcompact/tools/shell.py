@@ -1,13 +1,14 @@
 """The `shell` and `job` tools."""
 
+from contextlib import nullcontext
+
 from gptcompact.events import Question
 from gptcompact.running.jobs import stop_jobs
 from gptcompact.session import Session
 from gptcompact.session.permissions import rules_in_force
 from gptcompact.tools.execute import Ran, environment_of, execute
-from gptcompact.tools.registry import INTEGER, STRING, Result, Tool, ToolUse, spec
-
-_BOOLEAN = {"type": "boolean"}
+from gptcompact.tools.registry import BOOLEAN, INTEGER, STRING, Result, Tool, ToolUse, spec
+from gptcompact.undo import watching
 
 
 def run_command(session: Session, command: str) -> Result:
@@ -16,10 +17,11 @@ def run_command(session: Session, command: str) -> Result:
 
 def _shell(use: ToolUse) -> Result:
     session, arguments = use.session, use.arguments
-    _approve(use, arguments["command"])
+    command = arguments["command"]
     seconds = max(arguments.get("timeout", 0), 0)
     background = arguments.get("background", False)
-    return execute(session, arguments["command"], seconds=seconds, background=background).result
+    with nullcontext() if _approve(use, command) else watching(session):
+        return execute(session, command, seconds=seconds, background=background).result
 
 
 def _approve(use: ToolUse, command: str) -> bool:
@@ -42,7 +44,9 @@ def _job(use: ToolUse) -> Result:
     if "id" not in arguments:
         return Result(jobs.listing())
     job = jobs.get(arguments["id"])
-    job.wait(min(max(arguments.get("wait", 0), 0), use.session.settings.shell_timeout))
+    if job.is_running and (seconds := max(arguments.get("wait", 0), 0)):
+        with watching(use.session):
+            job.wait(min(seconds, use.session.settings.shell_timeout))
     if arguments.get("stop"):
         stop_jobs([job])
     state, code = job.state, job.code  # First, so that no output can follow an end.
@@ -55,7 +59,7 @@ SHELL = Tool(
         "Run a command in a fresh bash, without stdin. `timeout` is in seconds. "
         "Use `background` for servers and long jobs.",
         {"command": STRING},
-        {"timeout": INTEGER, "background": _BOOLEAN},
+        {"timeout": INTEGER, "background": BOOLEAN},
     ),
     _shell,
 )
@@ -64,7 +68,7 @@ JOB = Tool(
         "job",
         "Read a background job's new output, after waiting up to `wait` seconds for its end.",
         {},
-        {"id": INTEGER, "wait": INTEGER, "stop": _BOOLEAN},
+        {"id": INTEGER, "wait": INTEGER, "stop": BOOLEAN},
     ),
     _job,
 )
