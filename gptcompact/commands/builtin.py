@@ -3,7 +3,9 @@
 from typing import get_args
 
 from gptcompact.commands import context, conversations, transfer, undo
+from gptcompact.commands.jobs import JOBS
 from gptcompact.commands.mcp import MCP
+from gptcompact.commands.permissions import PERMISSIONS
 from gptcompact.commands.registry import Command, Commands, Exit
 from gptcompact.commands.skills import SKILLS
 from gptcompact.commands.views import show_help, show_tree
@@ -122,6 +124,8 @@ def builtin_commands() -> Commands:
         ),
         Command("/copy", "", "Copy the last answer to the clipboard", _copy, 0),
         Command("/export", "[path]", "Write the history to a .md or .json file", transfer.export),
+        PERMISSIONS,
+        JOBS,
         MCP,
         SKILLS,
         Command("/help", "", "List the commands", lambda *_: _help(commands), 0),
