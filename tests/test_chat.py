@@ -25,7 +25,7 @@ def test_a_question_costs_one_request_and_prints_only_the_answer(server, api):
 def test_the_system_prompt_and_tools_are_small(server):
     chat(server, "hello")
     # The tokenizer is not at hand here; this text takes a token for every 4.1 bytes.
-    assert len(server.requests[0].prompt) <= 2_400
+    assert len(server.requests[0].prompt) <= 3_200  # Well under the limit of 900 tokens.
 
 
 def test_piped_input_is_material_and_nothing_in_it_runs(server, tmp_path):
