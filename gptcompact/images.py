@@ -5,6 +5,7 @@ import warnings
 from base64 import b64encode
 from io import BytesIO
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from gptcompact.errors import Failure
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 MOST_SIDE = 2000  # In pixels: Anthropic's limit for a request with many images, and the strictest.
 MOST_IMAGE_BYTES = 3_500_000  # As base64 that is under 5 MB, the strictest limit for one image.
+_PNG = b"\x89PNG\r\n\x1a\n"
 _SENT_FORMATS = ("PNG", "JPEG", "WEBP")
 _JPEG_QUALITIES = (90, 70, 30)  # At the last, even noise of the largest size fits.
 # Told by content, since names lie, and without Pillow, which a text file should not have to load.
@@ -28,6 +30,8 @@ def image_url(data: bytes, name: str) -> str | None:
         return None
     from PIL import ExifTags, Image
 
+    if data.startswith(_PNG):
+        data = _without_damaged_extras(data)
     try:
         # Pillow warns from 89 megapixels, which cameras reach, and refuses from twice that.
         with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(data)) as image:
@@ -45,6 +49,17 @@ def image_url(data: bytes, name: str) -> str | None:
         raise Failure(
             f"{name} is a damaged image, or of a kind that cannot be read. Save it as PNG or JPEG."
         ) from None
+
+
+def _without_damaged_extras(png: bytes) -> bytes:
+    """Viewers skip an optional chunk with a wrong checksum, where Pillow refuses the picture."""
+    kept, start = [_PNG], len(_PNG)
+    while (name := png[start + 4 : start + 8]).isalpha() and name != b"IDAT":
+        end = start + 8 + int.from_bytes(png[start : start + 4])  # Length, name, data; checksum.
+        if name[:1].isupper() or crc32(png[start + 4 : end]).to_bytes(4) == png[end : end + 4]:
+            kept.append(png[start : end + 4])
+        start = end + 4
+    return b"".join([*kept, png[start:]])
 
 
 def _scaled(image: "Image") -> "Image":

@@ -14,7 +14,7 @@ from gptcompact.text import one_line, suggestion
 from gptcompact.tools.mcp_ranking import ranked
 from gptcompact.tools.registry import STRING, Result, Tool, ToolError, ToolUse, spec
 
-_MOST_FOUND = 5
+_MOST_FOUND, _MOST_NAMED = 5, 15
 _GIST_CHARS = 100
 _ADVICE_CHARS = 1000
 _RESTARTED = "[The server was started anew, so it may have lost its state.]\n"
@@ -49,9 +49,9 @@ def _find(use: ToolUse) -> Result:
     else:
         listings = servers.survey()
     ready = [listing for listing in listings if listing.state == "ready"]
-    found = ranked(query, [tool for listing in ready for tool in listing.tools])
-    if found:
-        parts = [fitted(session, use.room, lambda chars: _matches(found, chars))]
+    tools = [tool for listing in ready for tool in listing.tools]
+    if found := ranked(query, tools):
+        parts = [fitted(session, use.room, lambda chars: _matches(found, tools, chars))]
     else:
         parts = ["No tool matches. There are:"] * bool(query and ready)
         parts += map(_overview if len(listings) == 1 else _names, ready)
@@ -59,16 +59,21 @@ def _find(use: ToolUse) -> Result:
     return Result("\n".join(parts), failed=not ready)
 
 
-def _matches(tools: Sequence[RemoteTool], chars: int) -> str:
-    """Whole schemas for as many as fit, and at least one; only names for the next."""
+def _matches(found: Sequence[RemoteTool], tools: Sequence[RemoteTool], chars: int) -> str:
+    """Whole schemas for as many as fit, and at least one.
+
+    The names of the best one's siblings follow, since a query may not use the server's words.
+    """
     shown: list[str] = []
-    for entry in map(_entry, tools[:_MOST_FOUND]):
+    for entry in map(_entry, found[:_MOST_FOUND]):
         chars -= len(entry)
         if shown and chars < 0:
             break
         shown.append(entry)
-    if more := tools[len(shown) :][: 2 * _MOST_FOUND]:
-        shown.append(f"Also: {', '.join(tool.id for tool in more)}")
+    siblings = (tool for tool in tools if tool.server == found[0].server)
+    ids = list(dict.fromkeys(tool.id for tool in (*found, *siblings)))
+    if more := ids[len(shown) :][:_MOST_NAMED]:
+        shown.append(f"Also: {', '.join(more)}")
     return "\n\n".join(shown)
 
 

@@ -62,3 +62,8 @@ def test_an_image_that_cannot_be_opened_says_why(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 5)
     with pytest.raises(Failure, match="too many pixels"):
         image_url(picture(), "a")
+
+
+def test_a_png_whose_colour_profile_is_damaged_is_sent_without_it():
+    image = sent(picture(icc_profile=b"profile").replace(b"ICC Profile", b"ICC Damaged"))
+    assert image.getpixel((0, 0)) == (255, 0, 0) and "icc_profile" not in image.info

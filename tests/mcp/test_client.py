@@ -91,7 +91,8 @@ def test_finding_and_calling_in_either_era_keeps_the_cache(server, quirk, protoc
         found = user.use("mcp_find", query="weather forecasts").content
         assert run_tool(user, "echo", text="héllo").content == "héllo"
         assert f"ready  9 tools, protocol {protocol}" in user.enter("/mcp")
-    assert found.startswith("toy/getWeatherForecast: On the last page.") and "echo" not in found
+    assert found.startswith("toy/getWeatherForecast: On the last page.")
+    assert "toy/echo" in found and "Repeat a text" not in found
     for earlier, later in zip(server.requests, server.requests[1:], strict=False):
         assert later.prompt.startswith(earlier.prompt)
 
