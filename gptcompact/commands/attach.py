@@ -13,6 +13,7 @@ from gptcompact.messages import Facts, Message
 from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
+from gptcompact.session.privacy import show_secrets
 from gptcompact.session.seen import digest_of
 from gptcompact.tools.execute import Ran, execute
 from gptcompact.tools.files import listing
@@ -75,7 +76,8 @@ def _attachment(session: Session, mention: Mention, path: Path) -> Message:
         if document.converted_from == WEB_PAGE:
             remark += f". For its HTML, write @{name}:source"
     session.emit(Notice(f"Attached {name}{remark}."))
-    facts = Facts("read", path=str(path.resolve()), digest=digest_of(data), whole=whole)
+    digest = digest_of(data) if whole else ""  # It would let the record quote the raw bytes.
+    facts = Facts("read", path=str(path.resolve()), digest=digest, whole=whole)
     return Message("user", text, kind="material", images=tuple(images), facts=facts)
 
 
@@ -83,6 +85,8 @@ def _approve_secrets(session: Session, name: str, path: Path) -> None:
     question = Question("Send this file, which seems to hold secrets?", str(path))
     if isinstance(session.ask(question), Refusal):
         raise Failure(f"{name} seems to hold secrets, so it was not sent. --yes allows it.")
+    if path.is_file():
+        show_secrets(session, path)
 
 
 def command_of(message: Message) -> str:

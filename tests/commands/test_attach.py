@@ -56,6 +56,7 @@ def test_a_web_page_is_text_unless_its_source_is_asked_for(user):
     text, source = user.enter("@p.html @p.html:source")
     assert text.content == "[File p.html (web page, as text):]\nOne sentence."
     assert source.content == f"[File p.html:]\n{PAGE}"
+    assert source.facts.digest and not text.facts.digest
     assert "write @p.html:source" in user.told
 
 
@@ -70,6 +71,12 @@ def test_a_bad_file_stops_the_prompt_but_a_glob_passes_over_it(user, server, nam
     assert not server.requests
     assert [m.content for m in user.enter("@a.*")] == ["[File a.txt:]\ngood"]
     assert f"Not attached: {name}" in user.told
+
+
+def test_secrets_that_the_user_agreed_to_send_are_not_redacted(server):
+    Path(".env").write_text("DB_PASSWORD=hunter2-hunter2")
+    chat(server, "--yes", "see @.env")
+    assert "hunter2-hunter2" in server.requests[0].text
 
 
 def test_the_limit_holds_for_all_files_together(user):
