@@ -6,9 +6,9 @@ from gptcompact.commands.registry import Command, Send
 from gptcompact.commands.views import table
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Notice, Output
+from gptcompact.hooks.skills import renew_system
 from gptcompact.messages import Message
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import enter
 from gptcompact.session.skills import facts_of, in_use, instructions_of
 from gptcompact.skills import Library, SavedText
 from gptcompact.text import one_line
@@ -70,7 +70,7 @@ def _drop(session: Session, name: str) -> Notice:
     if not paths:
         raise Failure(f"No skill {name} is in use. /skills lists them.")
     session.conversation.update(skills=tuple(s for s in state.skills if s.path not in paths))
-    enter(session)
+    renew_system(session)
     return Notice(f"The skill {name} will not be kept through compactions.")
 
 

@@ -23,15 +23,14 @@ from gptcompact.points import (
 
 def builtin_hooks(settings: Settings) -> Hooks:
     hooks = Hooks()
+    hooks.add("skills", TurnStart, skills.refit)  # Before anything measures or compacts.
+    hooks.add("skills", BeforeStep, skills.note_loads)
     hooks.add("large input", TurnStart, large_input.refuse_too_much)
     hooks.add("date", TurnStart, freshness.tell_date)
     hooks.add("secrets", TurnStart, freshness.renew_secrets)
     hooks.add("undo", AfterTurn, undo.end_turn)
     hooks.add("undo", SessionEnd, undo.end_turn)
     hooks.add("memory", TurnStart, remember.bring_digest)
-
-    hooks.add("skills", TurnStart, skills.forget_undone)
-    hooks.add("skills", BeforeStep, skills.note_loads)  # Before anything compacts.
 
     autocompact = Autocompact()
     hooks.add("large input", BeforeStep, large_input.read_large_input)

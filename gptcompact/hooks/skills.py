@@ -1,12 +1,14 @@
-"""Remember which skills have been loaded, so that a compaction can carry them over."""
+"""Remember which skills have been loaded, and keep what the system message says of them true."""
 
 from itertools import takewhile
 
+from gptcompact.log.forks import stale
 from gptcompact.log.reader import is_undone
 from gptcompact.log.records import SkillLoad
 from gptcompact.points import BeforeStep, TurnStart
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import enter
+from gptcompact.session.lifecycle import note_setup, system_message
+from gptcompact.session.prompt import undated
 
 
 def note_loads(session: Session, point: BeforeStep) -> None:
@@ -18,10 +20,22 @@ def note_loads(session: Session, point: BeforeStep) -> None:
         conversation.update(skills=(*conversation.state.skills, *new))
 
 
-def forget_undone(session: Session, point: TurnStart) -> None:
-    """A turn that was taken back may have got its skill into the system message."""
-    state = session.conversation.state
-    standing = tuple(load for load in state.skills if not is_undone(state, load.id))
-    if standing != state.skills:
-        session.conversation.update(skills=standing)
-        enter(session)
+def refit(session: Session, point: TurnStart) -> None:
+    """Mend the system message once the window is known, or after a load was taken back."""
+    if not session.library.skills:
+        return
+    conversation, before = session.conversation, session.conversation.state
+    note_setup(session)
+    standing = tuple(load for load in before.skills if not is_undone(before, load.id))
+    if standing != before.skills:
+        conversation.update(skills=standing)
+    if (conversation.state.window, standing) != (before.window, before.skills):
+        renew_system(session)
+
+
+def renew_system(session: Session) -> None:
+    """Bring the system message up to date now. If it changes, the cached prefix is lost."""
+    conversation = session.conversation
+    system, (first, *rest) = system_message(session, conversation.state), conversation.messages
+    if undated(first.content) != undated(system.content):
+        conversation.fork("setup", [system, *stale(rest)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 
 from gptcompact.errors import Failure
 from gptcompact.log.reader import is_undone
@@ -15,7 +16,6 @@ from gptcompact.tokens import estimate
 
 _LIST_SHARE, _MOST_FOR_LIST = 0.08, 8_000
 _BODIES_SHARE, _MOST_FOR_BODIES = 0.2, 25_000
-_FITS_ANY_WINDOW = 200  # In tokens. So short a list need not wait to learn the window.
 _DESCRIPTION_WIDTHS = (1024, 400, 200, 100, 50)
 _LIST_HEADING = "# Skills\nWhen a task fits one of these, first load it with the `skill` tool."
 
@@ -23,7 +23,9 @@ _LIST_HEADING = "# Skills\nWhen a task fits one of these, first load it with the
 def skill_sections(session: Session, state: State) -> list[str]:
     """They change only at a compaction, since the cached prefix starts with them."""
     skills = list(session.library.for_model.values())
-    listed = [_listing(session, skills)] if skills and "skill" in session.offered else []
+    listed = (
+        [_listing(skills, _window(session, state))] if skills and "skill" in session.offered else []
+    )
     return listed + _carried(session, state)
 
 
@@ -38,7 +40,7 @@ def facts_of(skill: SavedText) -> Facts:
     return Facts("skill", path=str(skill.path))
 
 
-def in_use(session: Session, state: State, before_log: float = float("inf")) -> list[SavedText]:
+def in_use(session: Session, state: State, before_log: float = inf) -> list[SavedText]:
     """The skills that have been loaded, the latest first."""
     by_path = {str(skill.path): skill for skill in session.library.skills.values()}
     paths = (
@@ -49,21 +51,23 @@ def in_use(session: Session, state: State, before_log: float = float("inf")) -> 
     return [by_path[path] for path in dict.fromkeys(paths) if path in by_path]
 
 
-def _listing(session: Session, skills: Sequence[SavedText]) -> str:
+def _window(session: Session, state: State) -> float:
+    """A new conversation must open without waiting for the model. Its first turn refits it."""
+    return state.window or (window_of(session) if session.conversation.messages[1:] else inf)
+
+
+def _listing(skills: Sequence[SavedText], window: float) -> str:
     """Descriptions are cut, and at last left out, until the list fits its share of the window."""
+    room = min(window * _LIST_SHARE, _MOST_FOR_LIST)
     for width in _DESCRIPTION_WIDTHS:
         lines = (f"- {skill.name}: {one_line(skill.description, width)}" for skill in skills)
         text = "\n".join([_LIST_HEADING, *lines])
-        if estimate(text) <= _FITS_ANY_WINDOW or estimate(text) <= _list_room(session):
+        if estimate(text) <= room:
             return text
     names = f"{_LIST_HEADING}\n{', '.join(skill.name for skill in skills)}"
-    if estimate(names) <= _list_room(session):
+    if estimate(names) <= room:
         return names
     return f"# Skills\nThe user has {len(skills)}. The `skill` tool lists them if given no name."
-
-
-def _list_room(session: Session) -> float:
-    return min(window_of(session) * _LIST_SHARE, _MOST_FOR_LIST)
 
 
 def _carried(session: Session, state: State) -> list[str]:
@@ -71,7 +75,7 @@ def _carried(session: Session, state: State) -> list[str]:
     skills = in_use(session, state, before_log=max(state.compactions, default=0))
     if not skills:
         return []
-    room, bodies, left_out = min(window_of(session) * _BODIES_SHARE, _MOST_FOR_BODIES), [], []
+    room, bodies, left_out = min(_window(session, state) * _BODIES_SHARE, _MOST_FOR_BODIES), [], []
     for skill in skills:
         with suppress(Failure, OSError):  # Its file has gone.
             text = instructions_of(skill)
