@@ -111,15 +111,13 @@ def _is_ordinary(session: Session, path: Path) -> bool:
 
 
 WRITE = Tool(
-    spec(
-        "write", "Create a file, or replace one you have read.", {"path": STRING, "content": STRING}
-    ),
+    spec("write", "Create or replace a file.", {"path": STRING, "content": STRING}),
     _write,
 )
 EDIT = Tool(
     spec(
         "edit",
-        "Replace the exact text `old`, which must occur once unless `all`.",
+        "Replace `old`, which must occur once unless `all`.",
         {"path": STRING, "old": STRING, "new": STRING},
         {"all": BOOLEAN},
     ),

@@ -133,7 +133,7 @@ def _page(
 READ = Tool(
     spec(
         "read",
-        "Read a file from line `offset`, an image, a PDF or a folder.",
+        "Read text from line `offset`, a PDF or an image.",
         {"path": STRING},
         {"offset": INTEGER, "limit": INTEGER, "source": BOOLEAN},
     ),

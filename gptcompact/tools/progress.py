@@ -65,7 +65,7 @@ TODO = Tool(
 COMPLETE = Tool(
     spec(
         "complete",
-        "End a multi-step task. Set `failed` if it cannot be done.",
+        "End a multi-step task, done or `failed`.",
         {"summary": STRING},
         {"failed": BOOLEAN},
     ),
@@ -76,7 +76,7 @@ COMPLETE = Tool(
 NEW_SESSION = Tool(
     spec(
         "new_session",
-        "Go on in a fresh context that starts from your summary. Call it when used_pct reaches "
+        "Go on in a fresh context from your summary. Call it when used_pct reaches "
         "about 75, or when and how the user asks. Write what happened since the record, then "
         "where the work stands. Under a heading Rules, quote each standing rule of the user on a "
         "line: keep: WORDS",
