@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tests.product import exported
+from tests.product import exported, prose
 from tests.server import DEFAULT_TEXT, Reply, call
-from tests.terminal import ESC, LEFT, TAB, UP, ctrl
+from tests.terminal import ESC, LEFT, TAB, UP, Term, chat_command, ctrl
 
 
 def begin(server, term, gate):
@@ -98,3 +98,17 @@ def test_ctrl_d_leaves_once_the_turn_is_over(server, term, gate):
     gate.set()
     assert term.ended() == 0
     assert DEFAULT_TEXT in term.text
+
+
+def test_a_line_larger_than_the_window_is_read_in_parts(server, gate):
+    with Term(chat_command(server, "--context-window", "8k")) as term:
+        term.ready()
+        begin(server, term, gate)
+        term.paste(prose(1, 12_000))
+        term.see("> [paste 1")
+        term.queue("")
+        gate.set()
+        term.see(DEFAULT_TEXT)
+        term.ready()
+    assert "You read all of it in parts" in server.requests[-1].text
+    assert max(len(request.text) for request in server.requests) < len(prose(1, 12_000))
