@@ -48,17 +48,17 @@ def show_entry(screen: Screen, text: str) -> None:
 
 
 def show_call(screen: Screen, end: ToolEnd, label: str) -> None:
-    """One row, with the result if that is short. A longer failure adds its last lines."""
+    """A row or two, with the result if it is short. A longer failure adds its last lines."""
     message, text = end.message, end.message.content.strip()
     mark = screen.paint("✗", RED) if message.failed else screen.paint("✓", GREEN)
     head = f"{mark} {screen.paint(brief(end.call.name, _MOST_FOR_NAME), BOLD)} "
     room = screen.width - 1 - width_of(head)
     result = _ARROW + brief(text, screen.width)
-    fits = "\n" not in text and width_of(result) <= max(room - len(label), room // 2)
+    fits = "\n" not in text and width_of(result) < screen.width
     if not fits:
         size = "long output" if message.blob else plural(text.count("\n") + 1, "line")
         result = f"{_ARROW}{size}, /recall {message.id}"
-    if (beside := room - width_of(result)) >= min(len(label), _LEAST_FOR_LABEL):
+    if (beside := room - width_of(result)) >= min(len(label), max(room // 3, _LEAST_FOR_LABEL)):
         screen.line((head + brief(label, beside)).rstrip() + screen.paint(result, DIM))
     else:
         screen.line(head + brief(label, room))

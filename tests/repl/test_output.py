@@ -27,6 +27,7 @@ def test_the_users_command_shows_live_and_once(term):
     term.see("1001\n1002")
     Path("go-on").touch()
     term.ready()
+    assert term.text.count("1001\n1002") == 1
     assert term.rows[-1].endswith("1 job")
 
 
