@@ -15,6 +15,8 @@ from gptcompact.running.capture import Capture
 
 _POLL_SECONDS = 0.05
 _SETTLING_SECONDS = 0.1  # For the last output, which may pass through other processes.
+_LINGERING_SECONDS = 0.4
+_GLANCE_SECONDS = 0.001
 _CHUNK_BYTES = 1 << 20
 Listener = Callable[[bytes], None]  # Hears each chunk of output, and b"" in each pause.
 
@@ -69,6 +71,15 @@ class Child:
     def is_alive(self) -> bool:
         """Whether the command, or anything that it started, still runs."""
         return self.code is None or bool(warden.members([self.pid]))
+
+    def lives_on(self) -> bool:
+        """Like `is_alive`, but what is just ending, such as the sandbox itself, is waited for."""
+        deadline = time.monotonic() + _LINGERING_SECONDS
+        while alive := self.is_alive():
+            if self.code is None or time.monotonic() > deadline:
+                break
+            time.sleep(_GLANCE_SECONDS)
+        return alive
 
     def wait(self, seconds: float, listener: Listener | None = None) -> int | None:
         """Gather output until the command itself ends. None if the time ran out first."""

@@ -107,7 +107,8 @@ def _is_ordinary(session: Session, path: Path) -> bool:
     target = path.resolve()
     ours = any(map(target.is_relative_to, session.paths.private))
     in_git = ".git" in map(str.lower, (*path.parts, *target.parts))
-    return not (is_outside(session, path) or ours or in_git or holds_secrets(path))
+    frozen = session.sandbox and any(map(target.is_relative_to, session.sandbox.walls().frozen))
+    return not (is_outside(session, path) or ours or in_git or frozen or holds_secrets(path))
 
 
 WRITE = Tool(

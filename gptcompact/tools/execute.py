@@ -75,8 +75,13 @@ def execute(
     child = _start(session, command, sandbox)
     try:
         code = child.wait(_START_SECONDS if background else limit, live.hear)
-        if timed_out := code is None and not background:
+        timed_out = code is None and not background
+        goes_on = not timed_out and child.lives_on()
+        if timed_out:
             child.stop(live.hear)
+        elif not goes_on:
+            code = child.wait(0, live.hear)  # The last of it may have ended only now.
+            child.close()
         live.finish()
     except BaseException as cause:
         child.stop()
@@ -84,14 +89,11 @@ def execute(
             raise Interrupted(as_shown(child.output.take()), cause) from None
         raise
     named = session.keys.redact(command)
-    goes_on = not timed_out and child.is_alive()
     output = as_shown(child.output.take(keep_open_line=goes_on))
     if goes_on:
         job = session.jobs.adopt(named, child, limit - _START_SECONDS if background else math.inf)
         session.emit(Notice(f"Job {job.number} runs on: {one_line(named, _NAMED_CHARS)}"))
         notes.append(f"[It runs on as job {job.number}.]")
-    elif not timed_out:
-        child.close()
     if code:
         notes += [*([_SANDBOX_NOTE] if sandbox else []), f"[exit {code}]"]
     elif timed_out:
