@@ -2,13 +2,13 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.product import chat, configure, exported, script, start
 from tests.server import Reply, call
+from tests.support.driven import is_running, wait_for
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -17,22 +17,6 @@ def result_of(server, *calls, flags=("-y",), **options):
     server.queue(*calls)
     chat(server, "--name", "c", *flags, "go", **options)
     return server.requests[-1].messages[-1]["content"]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def is_running(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    try:
-        os.kill(pid, 0)
-        return not stat.exists() or stat.read_text().split()[2] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.mark.parametrize(
