@@ -17,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from gptcompact.config.paths import APP
 from gptcompact.config.tables import McpServer
 from gptcompact.errors import Failure
+from gptcompact.files import MOST_INPUT_BYTES
 from gptcompact.secrets import Keys
 from gptcompact.text import decode, squeeze
 
@@ -29,6 +30,9 @@ _INHERITED = re.compile(
 # The SDK gives a server its own process group, but ends that group only if the server ignores
 # the end of its input. This ends it whenever the server exits, and when we are killed.
 _SUPERVISOR = """
+if ! command -v "$1" >/dev/null; then
+    echo "There is no program $1. Install it, or give its full path." >&2; exit
+fi
 (while kill -0 $PPID; do sleep 1; done; kill -KILL 0) </dev/null >/dev/null 2>&1 &
 (exec "$@")
 echo "[exit $?]" >&2
@@ -110,7 +114,10 @@ class Endpoint:
                 headers=headers, auth=auth, timeout=timeout, event_hooks=hooks
             ) as http,
             streamable_http_client(
-                url, http_client=http, keep_open_on_network_error=True
+                url,
+                http_client=http,
+                keep_open_on_network_error=True,
+                max_sse_event_size=MOST_INPUT_BYTES,
             ) as streams,
         ):
             yield streams

@@ -195,7 +195,6 @@ def test_errors_reach_the_model_and_the_server_lives_on(server):
 def test_a_long_result_is_shortened_and_can_be_recalled(server):
     lines = "".join(f"line {n} of the report\n" for n in range(3000))
     content = [{"type": "text", "text": lines}]
-    server.window = 128_000
     with using(server) as user:
         result = run_tool(user, "reply", content=content)
         recalled = user.use("recall", id=result.id, offset=1500).content
@@ -236,7 +235,13 @@ def test_broken_servers_hide_no_other(server, monkeypatch):
     with talk(server, mcp_servers=servers) as user:
         found = user.use("mcp_find", query="echo")
     assert not found.failed
-    for part in ("toy/echo:", "no-such-program", "${NOT_SET}", "nowhere", "not start within 0.3 s"):
+    for part in (
+        "toy/echo:",
+        "no program no-such-program",
+        "${NOT_SET}",
+        "nowhere",
+        "not start within 0.3 s",
+    ):
         assert part in found.content
 
 

@@ -40,6 +40,15 @@ def test_headers_are_sent_with_their_variables_filled_in(server, monkeypatch, er
     assert not any("sk-" in str(headers) for headers in web.headers)
 
 
+def test_an_event_may_be_as_large_as_a_screenshot(server):
+    with (
+        HttpServer("events") as web,
+        talk(server, yes=True, mcp_servers={"web": {"url": web.url}}) as user,
+    ):
+        result = user.use("mcp_call", tool="web/echo", arguments={"text": "hello\n", "n": 300_000})
+    assert result.blob and not result.failed
+
+
 def test_a_lost_session_is_opened_anew_and_a_server_that_has_gone_is_dead(server, home):
     with HttpServer() as web, talk(server, yes=True, mcp_servers={"web": {"url": web.url}}) as user:
         assert echo(user) == "hello"

@@ -98,9 +98,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status, data=None, **headers):
         body = b"" if data is None else json.dumps(data).encode()
+        kind = "application/json"
+        if body and "events" in self.server.quirks:
+            body, kind = b"data: %s\n\n" % body, "text/event-stream"
         self.send_response(status)
         for name, value in (headers | {"Content-Length": str(len(body))}).items():
             self.send_header(name, value)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.end_headers()
         self.wfile.write(body)
