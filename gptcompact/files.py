@@ -1,6 +1,9 @@
 """Reading and writing the user's own files."""
 
 import os
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import IO
@@ -8,6 +11,7 @@ from typing import IO
 from gptcompact.errors import LimitReached
 
 MOST_INPUT_BYTES = 64 * 1024 * 1024
+_UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
 def read_limited(file: IO[bytes], name: str, most: int) -> bytes:
@@ -17,6 +21,14 @@ def read_limited(file: IO[bytes], name: str, most: int) -> bytes:
             f"{name} is larger than the limit of {most >> 20} MB. Filter or split it."
         )
     return data
+
+
+def as_utf8(data: bytes) -> tuple[bytes, Callable[[bytes], bytes]]:
+    """UTF-16 with its mark is no guess, so it can be handled as UTF-8. Also gives the way back."""
+    if encoding := _UTF16.get(data[:2]):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding).encode(), lambda new: new.decode().encode(encoding)
+    return data, bytes
 
 
 def project_root(cwd: Path) -> Path:

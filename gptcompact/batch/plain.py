@@ -45,15 +45,14 @@ class Plain:
         self._midline = False
         self._printed = ""  # The turn's last text on stdout.
         self._aside = ""  # Its last text beside a tool call.
-        self._held = ""  # A reply without calls, until it is clear that it is not retried.
+        self._held: Message | None = None  # A reply without calls, which may yet be retried.
         self._closing = ""  # The text beside `complete`, which is the answer if that is accepted.
 
     def emit(self, event: Event) -> None:
         if isinstance(event, Retry):
-            self._held = ""
+            self._held = None
         elif self._held and isinstance(event, StepStart | TurnEnd):
-            show(self._held)
-            self._printed, self._held = self._held, ""
+            self._release(self._held, isinstance(event, TurnEnd) and event.status == "incomplete")
         if isinstance(event, TextDelta):
             if self._live and event.text:
                 show(event.text, end="")
@@ -80,6 +79,10 @@ class Plain:
                 self._conclude(event)
                 self._printed = self._aside = self._closing = ""
 
+    def _release(self, reply: Message, rejected: bool) -> None:
+        self._printed, self._held = reply.content.removesuffix("\n"), None
+        (say if rejected and not reply.failed else show)(self._printed)  # Half an answer is shown.
+
     def _take(self, reply: Message) -> None:
         text = reply.content.removesuffix("\n") if reply.content.strip() else ""
         tools = {call.name for call in reply.calls}
@@ -96,7 +99,7 @@ class Plain:
         elif tools:
             self._set_aside(text)
         else:
-            self._held = text
+            self._held = reply
 
     def _set_aside(self, text: str) -> None:
         if not self._live:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gptcompact.diffs import diff
+from gptcompact.files import as_utf8
 from gptcompact.session import Session
 from gptcompact.text import is_binary, plural
 from gptcompact.undo.versions import FileChange, put_back
@@ -41,6 +42,7 @@ def _difference(change: FileChange) -> str:
     before, after = change.before.data, change.after.data
     if before is None or after is None:
         return "No copy was kept."
+    before, after = as_utf8(before)[0], as_utf8(after)[0]
     if is_binary(before) or is_binary(after):
         return "Binary content."
     return diff(before, after) or "No line differs."

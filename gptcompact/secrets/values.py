@@ -13,7 +13,9 @@ _ABOUT_A_SECRET = re.compile(
     r"_(?:file|path|dir|sock|name|type|mode|method|provider|url|uri|endpoint|host|user|ttl|limit)$"
     r"|(?:public|publishable|sort|primary|foreign|partition|cache|config|gpg)_key"
 )
-_SETTING = re.compile(r"true|false|yes|no|on|off|none|null|[0-9]{0,3}|\$.*|[~.]*/[\w./-]*", re.I)
+_SETTING = re.compile(
+    r"(?i:true|false|yes|no|on|off|none|null)|[0-9]{0,3}|\$[{(].*|\$[A-Z_]+|[~.]*/[\w./-]*"
+)
 _WORDS = re.compile(r"[A-Z]?[a-z _.-]{0,15}|[A-Z_]{0,15}|[0-9]{0,11}|.{0,7}")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)["']?[ \t]*+[=:][ \t]*+"""
@@ -21,11 +23,11 @@ _ASSIGNMENT = re.compile(
     r"""(?P<c>[^\s{\[/][^\n]*?|/(?!/)\S*+)(?= #|$))""",
     re.MULTILINE,
 )
-_IN_PLACE = re.compile(
-    r"(?P<lead>://[^\s:/@]*+:|\bpassword[ \t]++(?![=:])|^(?:[^\s:=]++:){4}(?=[^\s:]++$))"
-    r"(?P<value>[^\s/@]++(?=@)|[^\s/]++$)",
-    re.MULTILINE,
-)  # In a URL, in .netrc and in .pgpass.
+_IN_PLACE = (
+    re.compile(r"(?P<lead>://[^\s:/@]*+:)(?P<value>[^\s/]+)@"),  # In a URL.
+    re.compile(r"\b(?:machine|login) \S++\s++(?P<lead>password[ \t]++)(?P<value>\S++)"),  # .netrc
+    re.compile(r"^(?P<lead>(?:[^\s:=]++:){4})(?P<value>[^\s:]++)$", re.MULTILINE),  # .pgpass
+)
 _TOKEN = re.compile(r"[A-Za-z0-9+/_-]{20,}+={0,2}")
 _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{12,}")
 
@@ -81,7 +83,7 @@ def _secret(value: str, lead: str) -> Iterator[Secret]:
 
 
 def _passwords_in_place(text: str) -> Iterator[Secret]:
-    for found in _IN_PLACE.finditer(text):
+    for found in (found for place in _IN_PLACE for found in place.finditer(text)):
         yield from _secret(found["value"], found["lead"])
 
 

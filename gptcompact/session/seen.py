@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+from gptcompact.files import as_utf8
 from gptcompact.log import reader
 from gptcompact.messages import Facts, Message, steps
 from gptcompact.secrets import holds_secrets
@@ -40,7 +41,7 @@ def may_quote(session: Session, path: Path) -> bool:
 
 def why_unknown(session: Session, path: Path, data: bytes) -> str:
     """Empty if the model knows all of these bytes of the file. Else why not, and the way out."""
-    digest = digest_of(data)
+    digest, data = digest_of(data), as_utf8(data)[0]
     stretches: list[tuple[int, int]] = []
     text = session.keys.mask(decode(data)).replace("\r\n", "\n").strip()
     unread = steps(session.conversation.messages)[-1][1:]  # Results of the reply being run.

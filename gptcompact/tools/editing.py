@@ -1,13 +1,11 @@
 """The `write` and `edit` tools."""
 
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from gptcompact.diffs import changed_lines, diff
 from gptcompact.events import Question
-from gptcompact.files import overwrite_file
+from gptcompact.files import as_utf8, overwrite_file
 from gptcompact.messages import Facts
 from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
@@ -26,8 +24,6 @@ from gptcompact.tools.registry import (
 )
 from gptcompact.tools.rewriting import edited, rewritten
 from gptcompact.undo import changing
-
-_UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
 def _write(use: ToolUse) -> Result:
@@ -65,7 +61,7 @@ def _change(
     use: ToolUse, path: Path, before: bytes | None, alter: Callable[[bytes], bytes], known: bool
 ) -> Result:
     session, target = use.session, path.resolve()
-    old, restore_encoding = _as_utf8(before or b"")
+    old, restore_encoding = as_utf8(before or b"")
     new = alter(old)
     after = restore_encoding(new)
     name = str(target if is_outside(session, path) else target.relative_to(session.cwd.resolve()))
@@ -83,14 +79,6 @@ def _change(
     return Result(
         created if before is None else f"Changed {name}: {span}.", diff=shown, facts=facts
     )
-
-
-def _as_utf8(data: bytes) -> tuple[bytes, Callable[[bytes], bytes]]:
-    """UTF-16 with its mark is no guess, so it can be changed as UTF-8 and turned back."""
-    if encoding := _UTF16.get(data[:2]):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding).encode(), lambda new: new.decode().encode(encoding)
-    return data, bytes
 
 
 def _approve(use: ToolUse, path: Path, title: str, shown: str) -> None:

@@ -84,9 +84,13 @@ def test_complete_can_report_failure(server):
 
 def test_stdout_holds_the_answer_beside_complete_alone(server):
     complete = ("complete", {"summary": "Done."})
-    server.queue(call("todo", items=["Count"]), Reply("It is 42.", [complete]), Reply(calls=[complete]))
+    server.queue(
+        call("todo", items=["Count"]), Reply("It is 42.", [complete]), Reply(calls=[complete])
+    )
     assert chat(server, "go").out == "It is 42.\n"
-    server.queue(Reply("It is 41.", [complete]), Reply(calls=[("write", {"path": "a", "content": ""})]))
+    server.queue(
+        Reply("It is 41.", [complete]), Reply(calls=[("write", {"path": "a", "content": ""})])
+    )
     server.queue(Reply("It is 42.", [complete]))
     assert chat(server, "-y", "--verify", "test -e a", "go").out == "It is 42.\n"
 
@@ -96,6 +100,9 @@ def test_open_todos_are_recalled_once_and_then_closed(server):
     server.queue(call("todo", items=items), *[call("complete", summary="Done.")] * 2)
     with talk(server) as talking:
         talking.enter("Go.")
-        assert [t.status for t in talking.session.conversation.state.todos] == ["completed", "paused"]
+        assert [t.status for t in talking.session.conversation.state.todos] == [
+            "completed",
+            "paused",
+        ]
     reminder = server.requests[2].messages[-1]["content"]
     assert "Count" in reminder and "Later" not in reminder and len(server.requests) == 3

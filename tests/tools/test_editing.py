@@ -143,7 +143,9 @@ def test_writing_what_was_shown_changes_only_the_word_that_differs(chat, data):
 def test_untouched_lines_keep_their_bytes(chat):
     line = st.tuples(st.text("ab é\t", max_size=4), st.sampled_from(["\n", "\r\n"]))
 
-    @given(st.lists(line, min_size=1, max_size=8), st.integers(0, 8), st.sampled_from(["", "\ufeff"]))
+    @given(
+        st.lists(line, min_size=1, max_size=8), st.integers(0, 8), st.sampled_from(["", "\ufeff"])
+    )
     def check(lines, at, mark):
         before = (mark + "".join(map("".join, lines))).encode()
         texts = [text for text, _ in lines]
@@ -200,7 +202,9 @@ def test_a_save_while_the_user_decides_is_kept(server):
 
 def test_leave_to_edit_covers_only_ordinary_files(server, home):
     asked = []
-    with talk(server, lambda q: asked.append(q) or Refusal(), allow=["edit"], cwd=home.parent) as chat:
+    with talk(
+        server, lambda q: asked.append(q) or Refusal(), allow=["edit"], cwd=home.parent
+    ) as chat:
         for path in ("plain", ".GIT/hooks/x", ".env", "home/permissions.json", "../beyond"):
             assert chat.use("write", path=path, content="x").failed == (path != "plain")
     assert [question.scope for question in asked] == [""] * 4

@@ -41,7 +41,11 @@ def repository():
 
 def files():
     found = contents(".").items()
-    return {p: (data, p.lstat().st_mode) for p, data in found if ".git" not in p.parts and not p.is_dir()}
+    return {
+        p: (data, p.lstat().st_mode)
+        for p, data in found
+        if ".git" not in p.parts and not p.is_dir()
+    }
 
 
 def turn(chat, *replies):
@@ -79,7 +83,9 @@ def test_writes_and_edits_are_undone_turn_by_turn(server, home, save):
     A.write_bytes(b"one\r\n")
     with talk(server, yes=True, save=save) as chat:
         turn(chat, edit("one", "two"))
-        turn(chat, edit("two", "six"), edit("six", "ten"), call("write", path="../new", content="x"))
+        turn(
+            chat, edit("two", "six"), edit("six", "ten"), call("write", path="../new", content="x")
+        )
         assert "a.txt\n@@ line 1 @@\n-two\n+ten" in chat.enter("/diff")
         assert "Put back 2 files" in undo(chat)
         assert A.read_bytes() == b"two\r\n" and not Path("../new").exists()
@@ -108,7 +114,9 @@ def test_a_plain_undo_names_the_files_and_leaves_them(chat):
 @pytest.mark.parametrize("answer", ["yes", Refusal()])
 def test_the_repl_offers_it_even_with_yes(server, answer):
     asked = []
-    with talk(server, lambda q: asked.append(q.detail) or answer, yes=True, interactive=True) as chat:
+    with talk(
+        server, lambda q: asked.append(q.detail) or answer, yes=True, interactive=True
+    ) as chat:
         turn(chat, call("write", path="a.txt", content="x"))
         chat.enter("/undo")
     assert asked == ["a.txt (new)"] and A.exists() == (answer != "yes")
@@ -123,8 +131,8 @@ def test_what_commands_did_is_undone_and_git_is_left_alone(repository, chat):
     before, internals = files(), contents(".git")
     turn(
         chat,
-        run("echo x | tee -a a.txt dirty.txt staged.txt made; rm -r sub untracked.txt"),
-        edit("x", "y"),
+        run("echo q | tee -a a.txt dirty.txt staged.txt made; rm -r sub untracked.txt"),
+        edit("q", "y"),
         run("echo z >> a.txt; chmod +x b.txt; mv dirty.txt moved; ln -sf b.txt link"),
     )
     assert "+y\n+z" in chat.enter("/diff")
@@ -148,7 +156,10 @@ def test_any_mix_of_steps_is_undone(repository, chat):
         for step in range(5):
             one, other = chance.sample(names, 2)
             commands = [f"echo {number}{step} >> {one}", f"rm {one}", f"cp {one} {other}"]
-            changes = [call("write", path=one, content="t\n"), call("edit", path=one, old="t", new="tt", all=True)]
+            changes = [
+                call("write", path=one, content="t\n"),
+                call("edit", path=one, old="t", new="tt", all=True),
+            ]
             steps.append(chance.choice([*map(run, commands), *changes]))
         turn(chat, *steps)
         assert "Could not" not in undo(chat) and files() == before
