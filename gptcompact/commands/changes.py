@@ -7,6 +7,7 @@ from gptcompact.diffs import diff
 from gptcompact.files import as_utf8
 from gptcompact.session import Session
 from gptcompact.text import is_binary, plural
+from gptcompact.undo.tracking import journal_of
 from gptcompact.undo.versions import FileChange, put_back
 
 _MOST_NAMED = 20
@@ -23,9 +24,13 @@ def show_changes(session: Session, changes: Sequence[FileChange]) -> str:
 
 def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str], bool]:
     """Returns what to tell the user, and whether all were put back."""
+    # What the user saved while a command ran cannot be told from the command's work.
+    copies = journal_of(session).set_aside(changes)
     left = put_back(changes)
     done = [change for change in changes if change.path not in left]
     lines = [f"Put back {plural(len(done), 'file')}: {names(session, done)}."] if done else []
+    if done and copies:
+        lines.append(f"Until the next undo, the replaced text is in {copies}")
     for reason in dict.fromkeys(left.values()):
         kept = [change for change in changes if left.get(change.path) == reason]
         lines.append(f"Could not put back {names(session, kept)}: {reason}.")

@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 _SECRET_NAME = re.compile(
@@ -18,7 +19,6 @@ _SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube", "mcp-logins"})
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\n)+[\w+/]{4}")
 _OTHERS_CODE = frozenset({".git", "node_modules", ".venv", "venv", "site-packages", "__pycache__"})
 MOST_FILE_BYTES = 65_536  # What is looked at of one file.
-MOST_SEARCHED = 200_000  # Names in a project, nearest first.
 
 
 def holds_secrets(path: Path) -> bool:
@@ -35,15 +35,15 @@ def has_secret_name(path: Path) -> bool:
     return bool(named or _SECRET_FOLDERS.intersection(path.parts))
 
 
-def find_secret_files(folder: Path, *, deep: bool) -> tuple[list[Path], int]:
-    """The files with a secret name in the folder, and how many names were looked at."""
+def find_secret_files(folder: Path, most: int, *, deep: bool) -> tuple[list[Path], int]:
+    """The files with a secret name among the `most` nearest, and how many were looked at."""
     found: list[Path] = []
     waiting, searched = deque([str(folder)]), 0
-    while waiting and searched < MOST_SEARCHED:
+    while waiting and searched < most:
         parent = waiting.popleft()
         all_secret = parent.rpartition("/")[2] in _SECRET_FOLDERS
         with suppress(OSError), os.scandir(parent) as entries:
-            for entry in entries:
+            for entry in islice(entries, most - searched):
                 searched += 1
                 if entry.is_dir(follow_symlinks=False):
                     if deep and entry.name not in _OTHERS_CODE:

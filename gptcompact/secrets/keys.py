@@ -13,7 +13,8 @@ from gptcompact.secrets.files import MOST_FILE_BYTES, find_secret_files
 from gptcompact.secrets.values import PLACEHOLDER, Secret, in_file, in_variable, is_real_key
 from gptcompact.text import decode
 
-_SMALL_PROJECT = 500  # With so few names, searching at every step costs under a millisecond.
+_MOST_SEARCHED = 200_000  # Names in a project, nearest first.
+_SMALL_PROJECT = 500  # With so few names, searching at every step costs next to nothing.
 
 
 class Keys:
@@ -40,11 +41,11 @@ class Keys:
     ) -> None:
         """Take in the secret files that are new or changed, less the values known anyway."""
         root = project_root(cwd)
-        found, _ = find_secret_files(cwd, deep=False)
+        found, _ = find_secret_files(cwd, _SMALL_PROJECT, deep=False)
         if deep and self.search_is_due and root not in (Path.home(), *Path.home().parents):
-            below, searched = find_secret_files(root, deep=True)
+            below, searched = find_secret_files(root, _MOST_SEARCHED, deep=True)
             found, self.search_is_due = found + below, searched <= _SMALL_PROJECT
-        for path in {*found, *self._files, *filter(None, [also])}:
+        for path in {cwd / ".env", *found, *self._files, *filter(None, [also])}:
             if (stamp := _stamp(path)) != self._files.get(path):
                 self._files[path] = stamp
                 self._add(secret for secret in _secrets_in(path) if not is_known(secret.text))

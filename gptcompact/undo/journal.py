@@ -1,12 +1,14 @@
 """Where the changes of a conversation are kept: beside its logs, or in memory if it has none."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
+from gptcompact.files import overwrite_file, replace_file
 from gptcompact.log.folder import Folder, reported
 from gptcompact.log.records import position
 from gptcompact.session.seen import digest_of
@@ -56,6 +58,20 @@ class Journal:
             if is_wanted(name.partition("-")[0]):
                 yield self._read(name) or Note(limit="The note on one changed file is damaged.")
 
+    def set_aside(self, changes: Iterable[FileChange]) -> Path | None:
+        """Save what an undo will replace, in place of the last undo's. Returns the folder."""
+        from shutil import rmtree
+
+        kept = {c.path: c.after.data for c in changes if c.after.data and not self._is_secret(c)}
+        if not (self._path and kept):
+            return None
+        folder, top = self._path / "replaced", os.path.commonpath([Path(p).parent for p in kept])
+        rmtree(folder, ignore_errors=True)
+        with reported("write", folder):
+            for path, data in kept.items():
+                replace_file(folder / Path(path).relative_to(top), data)
+        return folder
+
     def _names(self) -> list[str]:
         stored = [p.name for p in self._path.glob("[0-9]*.[0-9]*-*")] if self._path else []
         return sorted({*stored, *self._held}, key=lambda name: position(name.partition("-")[0]))
@@ -77,7 +93,7 @@ class Journal:
         if self._path:
             with reported("write", self._path):
                 self._path.mkdir(mode=0o700, exist_ok=True)
-                (self._path / name).write_bytes(msgspec.msgpack.encode(note))
+                overwrite_file(self._path / name, msgspec.msgpack.encode(note))
 
 
 def _size(note: Note) -> int:

@@ -55,7 +55,7 @@ class TurnChanges:
 @contextmanager
 def changing(session: Session, path: Path, data: bytes) -> Iterator[None]:
     """Wraps the writing of a file. Its copy is stored first, in case the writing is cut short."""
-    turn, journal, before = _turn(session), _journal(session), version_of(path)
+    turn, journal, before = _turn(session), journal_of(session), version_of(path)
     change = FileChange(str(path), before, Version(digest_of(data), before.mode, data))
     if earlier := journal.find(turn.id, str(path)):
         change = (replace(earlier, after=before) if turn.is_by_command(path) else earlier).then(
@@ -77,7 +77,7 @@ def watching(session: Session) -> Iterator[None]:
     """Wraps a command that may change files."""
     turn = _turn(session)
     if not turn.spans:
-        _journal(session).add(turn.id, Note(limit=_take_snapshot(session, turn)))
+        journal_of(session).add(turn.id, Note(limit=_take_snapshot(session, turn)))
     start = time.time_ns() - _CLOCK_LAG
     try:
         yield
@@ -90,7 +90,7 @@ def end_turn(session: Session, point: object = None) -> None:
     turn, session.turn_changes = session.turn_changes, None
     if not (turn and turn.spans):
         return
-    journal = _journal(session)
+    journal = journal_of(session)
     try:
         for change in _command_changes(turn, journal):
             journal.add(turn.id, Note(change))
@@ -103,7 +103,7 @@ def changes_since(session: Session, message_id: str) -> tuple[list[FileChange], 
     state = session.conversation.state
     changes: dict[str, FileChange] = {}
     limits: dict[str, None] = {}
-    for note in _journal(session).notes(
+    for note in journal_of(session).notes(
         lambda turn: position(turn) > position(message_id) and not is_undone(state, turn)
     ):
         if change := note.change:
@@ -122,7 +122,7 @@ def _turn(session: Session) -> TurnChanges:
     return session.turn_changes
 
 
-def _journal(session: Session) -> Journal:
+def journal_of(session: Session) -> Journal:
     folder = session.conversation.folder
     if not (session.journal and session.journal.folder is folder):
         session.journal = Journal(folder, partial(_is_secret, session))

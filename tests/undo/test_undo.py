@@ -202,6 +202,12 @@ def test_a_file_that_was_ignored_is_not_taken_for_new(repository, chat, command)
     assert b"my ignored.txt\n" in contents(".").values()
 
 
+def test_what_an_undo_replaces_is_kept(repository, chat, home):
+    turn(chat, run("echo x > a.txt; echo y > sub/new"))
+    [folder] = [line.rpartition(" ")[2] for line in undo(chat).split("\n") if str(home) in line]
+    assert [Path(folder, name).read_text() for name in ("a.txt", "sub/new")] == ["x\n", "y\n"]
+
+
 def test_no_program_that_the_repository_names_is_run(repository, chat):
     Path(".gitattributes").write_text("*.txt filter=odd\n")
     git("config", "filter.odd.clean", "touch ../ran; cat")
@@ -227,6 +233,6 @@ def test_the_oldest_copies_give_way(chat, home, monkeypatch):
 def test_a_secret_file_is_put_back_from_memory(chat, home):
     Path(".env").write_text("MODE=hidden\nA=1\n")
     turn(chat, call("edit", path=".env", old="A=1", new="A=2"))
-    assert not any(b"hidden" in path.read_bytes() for path in home.rglob(".undo/*"))
     undo(chat)
+    assert not any(data and b"hidden" in data for data in contents(home).values())
     assert Path(".env").read_text() == "MODE=hidden\nA=1\n"
