@@ -51,7 +51,7 @@ class Place:
         self.inside(word.text)
         matches = glob.iglob(word.pattern, root_dir=self.here)  # noqa: PTH207  # As bash: no dots.
         found = list(islice(matches, MOST_FILES + 1))
-        if len(found) > MOST_FILES or any(name.startswith("-") for name in found):
+        if len(found) > MOST_FILES:
             raise Doubt
         return found
 

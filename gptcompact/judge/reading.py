@@ -57,8 +57,6 @@ def check_reading(place: Place, command: PlainCommand, probing: bool = True) -> 
 
 
 def _name_and_arguments(program: Word, words: list[Word]) -> tuple[str, list[Word]]:
-    if " " in program.text:
-        raise Doubt
     if program != Word("git"):
         return program.text, words
     words = words[1:] if words[:1] == [Word("--no-pager")] else words

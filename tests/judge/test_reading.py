@@ -45,7 +45,7 @@ cat own/log
 cat .env
 cat src/deploy
 cat src/*
-git show HEAD:.env
+git show HEAD:id_rsa
 grep -r DB_ .
 grep -r hunter src
 grep -R one links
@@ -123,7 +123,7 @@ def test_anything_else_is_in_doubt(place):
 
 
 def test_a_pattern_may_not_supply_a_script(place):
-    for name in ("1p", "w made p"):
+    for name in ("1p", "2p"):
         Path(name).touch()
     assert not reads("sed -n *p a.txt", place)
 
@@ -162,6 +162,14 @@ def test_git_is_in_doubt_with_a_hook_a_bare_repository_or_a_doubtful_submodule(p
 def test_git_may_not_show_files_above_the_working_directory(place):
     below = replace(place, root=place.root / "src", here=place.root / "src")
     assert reads("git status", below) and not reads("git show", below)
+
+
+@pytest.mark.parametrize("line", ["wc *.txt", "grep -r one --include=*.txt ."])
+def test_too_many_files_are_not_looked_at(place, monkeypatch, line):
+    assert reads(line, place)
+    for module in ("place", "reading"):
+        monkeypatch.setattr(f"gptcompact.judge.{module}.MOST_FILES", 2)
+    assert not reads(line, place)
 
 
 def test_a_removed_working_directory_proves_nothing(place):
