@@ -342,9 +342,12 @@ class Server:
 
     `strict=False` accepts any order of messages. `record=False` keeps only the last request.
     `pages` maps a GET path to its JSON or Reply; `gets` lists the paths asked for.
+    `tls` is an SSL context, for HTTPS.
     """
 
-    def __init__(self, window=128_000, *, respond=None, model=MODEL, strict=True, record=True):
+    def __init__(
+        self, window=128_000, *, respond=None, model=MODEL, strict=True, record=True, tls=None
+    ):
         self.window, self.model, self.strict = window, model, strict
         self.respond: Callable[[Request], Reply | str] = respond or (lambda _: DEFAULT_TEXT)
         self.requests = [] if record else deque(maxlen=1)
@@ -362,7 +365,9 @@ class Server:
         self._lock = threading.Lock()
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner, self._http.open = self, set()
-        self.root = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
         self.url = f"{self.root}/v1"
 
     def __enter__(self):

@@ -33,11 +33,11 @@ def affordable_cap(fault: Fault, cap: int) -> int | None:
 
 def fitting_cap(fault: Fault, endpoint: Endpoint, cap: int) -> int | None:
     """Where it is the cap that made a request too large, and compacting would not help."""
-    if not (overflow := fault.overflow(endpoint)):
+    if not (overflow := fault.overflow(endpoint, cap)):
         return None
     limit, size = overflow.limit, overflow.size
     if limit and size:
-        room = limit - (size if overflow.is_window else size - cap)
+        room = limit - size
         return room if max(limit // _LEAST_SHARE // 2, _LEAST_USEFUL) <= room < cap else None
     blamed = fault.says(rf"\b{cap}\b|messages or completion")
     share = min(cap // 2, (limit or cap) // _LEAST_SHARE)

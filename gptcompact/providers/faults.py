@@ -106,12 +106,13 @@ class Fault(Exception):
             return "refused" if self.says(_INVALID) else "transient"
         return "transient" if self.status >= 500 and self.status != 501 else "refused"
 
-    def overflow(self, endpoint: Endpoint) -> Overflow | None:
+    def overflow(self, endpoint: Endpoint, cap: int) -> Overflow | None:
+        """`cap` is the one on the reply, which a limit on tokens a minute counts too."""
         text = f"The request is too large for {endpoint.name}: {self.cause(endpoint)}"
         if self.says("request too large"):
             limit, size = self.number("limit:? N"), self.number("requested:? N")
             if limit and size and size > limit:
-                return Overflow(text, limit, size, is_window=False)
+                return Overflow(text, limit, size - cap if size > cap else size, is_window=False)
         if self.kind in ("rate", "quota"):
             return None
         if self.says(_OVERFLOW):

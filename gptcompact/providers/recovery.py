@@ -49,7 +49,9 @@ class Recovery:
         """The next attempt. Raises if there is none. `shown`: listeners got some of a reply."""
         cap, size = body.cap or 0, len(body.data)
         smaller = self._with_lower_cap(fault, attempt, cap) or self._lighter(fault, attempt, size)
-        outcome = smaller or fault.overflow(attempt.endpoint) or self._reworded(fault, attempt, cap)
+        outcome = (
+            smaller or fault.overflow(attempt.endpoint, cap) or self._reworded(fault, attempt, cap)
+        )
         if not outcome:
             self._wait(fault, attempt)
             return attempt

@@ -90,12 +90,12 @@ class _ChatReader(ReplyReader):
         self._open: dict[int | None, PartialCall] = {}
 
     def feed(self, event: Json) -> None:
+        if usage := event.get("usage") or dig(event, "x_groq", "usage"):
+            self.count(usage, "prompt", "completion")
         if problem := event.get("error") or dig(event, "x_groq", "error"):
             raise Fault.in_stream(problem)
         if event.get("object") == "error":
             raise Fault.in_stream(event)
-        if usage := event.get("usage") or dig(event, "x_groq", "usage"):
-            self.count(usage, "prompt", "completion")
         for choice in objects(event.get("choices"))[:1]:
             if isinstance(delta := choice.get("delta") or choice.get("message"), dict):
                 self._delta(delta)

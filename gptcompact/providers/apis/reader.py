@@ -133,7 +133,9 @@ class ReplyReader(ABC):
             fresh = call.id.strip() and call.id not in used and call.id not in used_ids
             call_id = joined([call.id]) if fresh else f"call_{os.urandom(8).hex()}"
             used.add(call_id)
-            yield ToolCall(call_id, joined([call.name]), joined(call.arguments).strip() or "{}")
+            arguments = joined(call.arguments).strip()
+            empty = arguments in ("", "null")  # The second is Groq's word for no arguments.
+            yield ToolCall(call_id, joined([call.name]), "{}" if empty else arguments)
 
 
 def stated_cost(usage: Json) -> float | None:
