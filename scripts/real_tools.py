@@ -29,7 +29,7 @@ from tests import product
 NAME = "SmolLM2-1.7B-Instruct"
 WINDOW = 4096
 WORD = "marmalade"
-PROMPT = "Read the file word.txt."
+PROMPT = 'Call the read tool with the path "./word.txt", and tell me the password in that file.'
 # The model was trained to call tools, but its own template has no place for them.
 TEMPLATE = """
 {%- for message in messages -%}

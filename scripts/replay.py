@@ -67,7 +67,7 @@ def expected(stream, api):
         done = [event["item"] for event in stream if event.get("type", "").endswith("item.done")]
         content = done or stream[-1].get("output", [])
     for item in objects_in(content):
-        found.sealed |= {item[key] for key in SEALED if isinstance(item.get(key), str)}
+        found.sealed |= {item[key] for key in SEALED if item.get(key)}
         if "function" in item and "extra_content" in item:  # Gemini needs only those on calls.
             found.sealed.add(item["extra_content"]["google"]["thought_signature"])
         if item.get("type") in ("tool_use", "function_call"):
@@ -157,7 +157,7 @@ def judge(path, exchange):
         retried = run.response and run.response.message.content != want.text
         return f"failed, then {run.outcome or 'was asked again'}", bool(retried or run.outcome)
     wrong = [name for name, right in checks(run, want).items() if not right]
-    said = f"{len(want.text)} characters, {len(want.calls)} calls, {len(want.sealed - {''})} signatures"
+    said = f"{len(want.text)} characters, {len(want.calls)} calls, {len(want.sealed)} signatures"
     return f"wrong {', '.join(wrong)}" if wrong else said, not wrong
 
 

@@ -101,13 +101,11 @@ class Request:
     @cached_property
     def prompt(self):
         """The bytes that the model would read."""
-        tools = json.dumps(self.body["tools"]) if self.tools else ""
-        kept = self.messages if self.api == "messages" else ()  # Claude keeps its earlier thoughts.
-        return "".join([tools, self.text, *(m.get("reasoning_content", "") for m in kept)]).encode()
+        return ((json.dumps(self.body["tools"]) if self.tools else "") + self.text).encode()
 
     @property
     def tokens(self):
-        return len(self.prompt) // 4 + 1
+        return (self.prefixes[-1].size if self.api == "messages" else len(self.prompt)) // 4 + 1
 
     @property
     def max_tokens(self):

@@ -63,7 +63,9 @@ def _field_changes(fault: Fault, attempt: Attempt) -> Iterator[Dialect]:
         yield replace(dialect, stream_options=False)
     if any(name and fault.says(name) for name in (dialect.cache_key, *dialect.extras)):
         yield replace(dialect, cache_key="", extras={})
-    if fault.says(_SUMMARIES) or (fault.says(r"\bthinking\b|extra_body") and fault.is_unsupported):
+    if fault.says(_SUMMARIES) or (
+        fault.says(r"\b(thinking|reasoning|extra_body)\b") and fault.is_unsupported
+    ):
         yield replace(dialect, thought_summaries=False)
     if attempt.request.schema and dialect.schema != "none" and fault.says(_SCHEMA):
         forms = get_args(SchemaForm)

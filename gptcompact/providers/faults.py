@@ -46,7 +46,9 @@ _DAILY = "PerDay"  # In the name of one of Gemini's quotas.
 _UNSUPPORTED = (
     r"(not? |un|n't )(be )?(support|recogni[sz]|known|allowed|permitted|expected)|extra.forbidden"
 )
-_TOO_HEAVY = r"payload (size exceeds|too large)|too (many images|much media)|at most \d+ image"
+_TOO_HEAVY = r"payload (size exceeds|too large)"
+_TOO_MANY_IMAGES = r"too (many images|much media)|at most \d+ image|number of images"
+_WANTS_RESPONSES = r"/responses\b|responses api|not (support|accessible).{0,30}/chat/completions"
 _LABELS = (
     *("code", "type", "status", "param", "error_type"),
     *("metadata.error_type", "details.error_code"),
@@ -88,12 +90,16 @@ class Fault(Exception):
 
     @property
     def is_too_heavy(self) -> bool:
-        """Whether the request has too many bytes or images, whatever its tokens."""
+        """Whether the request has too many bytes, whatever its tokens."""
         return self.says(_TOO_HEAVY) or (self.status == 413 and not self.says("token"))
 
     @property
+    def has_too_many_images(self) -> bool:
+        return self.says(_TOO_MANY_IMAGES)
+
+    @property
     def wants_responses(self) -> bool:
-        return self.says(r"/responses\b|responses api")
+        return self.says(_WANTS_RESPONSES)
 
     def _kind(self) -> Kind:
         if self.says(_QUOTA) or self.says(_DAILY) or (self.status == 402 and self.wait is None):

@@ -78,6 +78,10 @@ class Model:
         """The most tokens in a reply, unless a request has its own cap."""
         return self._endpoint.reply_cap
 
+    @property
+    def has_users_cap(self) -> bool:
+        return bool(self._endpoint.controls.max_reply)
+
     def price(self, usage: Usage) -> float | None:
         return catalogue.price(self._endpoint, usage)
 

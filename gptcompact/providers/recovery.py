@@ -61,20 +61,20 @@ class Recovery:
             raise outcome
         return outcome
 
-    def without_oldest_images(self, attempt: Attempt, size: int) -> Attempt | None:
-        """None if a request of this many bytes may be sent, or has no image left."""
-        dialect = attempt.dialect
-        if size <= dialect.most_bytes or not (images := images_in(attempt)):
+    def without_oldest_images(self, attempt: Attempt, excess: int) -> Attempt | None:
+        """None if the request has no bytes in excess, or no image left."""
+        if excess <= 0 or not (images := images_in(attempt)):
             return None
         self._tell(_TOO_HEAVY)
-        left_out = dialect.left_out | oldest(images, size - dialect.most_bytes)
-        return replace(attempt, dialect=replace(dialect, left_out=left_out))
+        left_out = attempt.dialect.left_out | oldest(images, excess)
+        return replace(attempt, dialect=replace(attempt.dialect, left_out=left_out))
 
     def _lighter(self, fault: Fault, attempt: Attempt, size: int) -> Attempt | None:
-        if not fault.is_too_heavy:
+        if fault.is_too_heavy:
+            attempt = replace(attempt, dialect=replace(attempt.dialect, most_bytes=size - 1))
+        elif not fault.has_too_many_images:
             return None
-        lower = replace(attempt, dialect=replace(attempt.dialect, most_bytes=size - 1))
-        return self.without_oldest_images(lower, size)
+        return self.without_oldest_images(attempt, 1)
 
     def _with_lower_cap(self, fault: Fault, attempt: Attempt, cap: int) -> Attempt | None:
         if not self._was_unaffordable and (

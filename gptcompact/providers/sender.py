@@ -39,15 +39,18 @@ class Sender:
         recovery = Recovery(attempt.request.attempts, self._accepted_images, emit)
         while True:
             body = self._encoder.encode(attempt)
-            if lighter := recovery.without_oldest_images(attempt, len(body.data)):
+            excess = len(body.data) - attempt.dialect.most_bytes
+            if lighter := recovery.without_oldest_images(attempt, excess):
                 attempt = lighter
                 continue
             reader = attempt.endpoint.wire.reader(emit, attempt.dialect)
             try:
                 response = self._reply(attempt, body, reader, transport, bill)
             except BaseException as error:  # Also Ctrl-C: what was written is billed all the same.
-                if cost := _cost_so_far(attempt, body, reader):
-                    bill(Usage(cost=cost))
+                guess = Usage(body.size // BYTES_PER_TOKEN) if reader.written else None
+                spent = _priced(attempt, reader, _usage_so_far(reader, guess))
+                if spent and spent.cost:
+                    bill(Usage(cost=spent.cost))
                 if not isinstance(error, Fault):
                     raise
                 fault = error
@@ -73,7 +76,7 @@ class Sender:
         for _ in range(_MOST_PAUSES):
             _read(transport, attempt, sent, reader)
             message = reader.message(endpoint.name, endpoint.model, body.totals.call_ids)
-            message, usage = bound(message, body.digest), _priced(attempt, reader)
+            message, usage = bound(message, body.digest), _priced(attempt, reader, reader.usage)
             if reader.finish and reader.finish != "paused":
                 sizes = (body.totals.characters, reader.written)
                 return Response(message, reader.finish, usage, *sizes)
@@ -91,7 +94,7 @@ def _read(transport: "Transport", attempt: Attempt, body: RequestBody, reader: R
             for event in events:
                 reader.feed(event)
                 if reader.written > most and not reader.finish:
-                    reader.finish, reader.usage = "length", None
+                    reader.finish, reader.usage = "length", _usage_so_far(reader)
                     break
     except Fault:
         if reader.finish is None:  # Otherwise only the usage was lost.
@@ -102,19 +105,14 @@ def _read(transport: "Transport", attempt: Attempt, body: RequestBody, reader: R
         raise Fault("the reply ended before it was finished", kind="transient")
 
 
-def _priced(attempt: Attempt, reader: ReplyReader) -> Usage | None:
-    usage = reader.usage
+def _priced(attempt: Attempt, reader: ReplyReader, usage: Usage | None) -> Usage | None:
     if not usage or usage.cost is not None:
         return usage
     cost = catalogue.price(attempt.endpoint, usage, reader.cache_writes, reader.long_cache_writes)
     return replace(usage, cost=cost)
 
 
-def _cost_so_far(attempt: Attempt, body: RequestBody, reader: ReplyReader) -> float | None:
-    """Of a reply that broke off. Its usage is missing as a rule, or counts only the input."""
-    if not (reader.usage or reader.written):
-        return None
-    usage = reader.usage or Usage(body.size // BYTES_PER_TOKEN)
-    reader.usage = replace(usage, output=max(usage.output, reader.written // BYTES_PER_TOKEN))
-    priced = _priced(attempt, reader)
-    return priced.cost if priced else None
+def _usage_so_far(reader: ReplyReader, otherwise: Usage | None = None) -> Usage | None:
+    """Of a reply that broke off. What was reported by then counts only the input, as a rule."""
+    usage = reader.usage or otherwise
+    return usage and replace(usage, output=max(usage.output, reader.written // BYTES_PER_TOKEN))

@@ -61,6 +61,12 @@ def test_a_refused_setting_fails_with_the_way_out(bench, api, controls, text, ad
     assert bench.server.count == 1
 
 
+def test_a_server_that_knows_no_reasoning_field_is_asked_without(bench):
+    refusal = error(400, "Unknown parameter: 'reasoning'.")
+    bench.server.respond = lambda request: refusal if "reasoning" in request.body else "Fine"
+    assert bench.ask(bench.connect(api="responses")).message.content == "Fine"
+
+
 def test_summaries_of_thought_are_dropped_where_refused(bench):
     refusal = error(400, "Verify your organization.", param="reasoning.summary")
     bench.ask(bench.connect(api="responses", effort="low"), refusal)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from gptcompact import Chat
 from gptcompact.events import Notice
 from gptcompact.messages import Message
 from gptcompact.providers import Overflow, ProviderError
+from tests.product import script
 from tests.server import error
 from tests.support.bench import bench_fixture, each_api  # noqa: F401
 from tests.support.samples import picture
@@ -33,6 +33,14 @@ def test_too_many_bytes_drop_the_oldest_images_one_by_one(bench, api):
     bench.ask(model, messages=showing(*images))
     assert sent(bench.last) == "DE" and "left out" in bench.last.text
     assert bench.seen(Notice)
+
+
+def test_too_many_images_drop_the_oldest_whatever_the_bytes(bench):
+    bench.server.respond = lambda r: error(400, "Too many images") if len(sent(r)) > 2 else "Fine"
+    model, messages = bench.connect(), showing(*(image(letter, 10) for letter in "ABC"))
+    for more in ([], [Message("user", "word " * 500)]):
+        bench.ask(model, messages=messages + more)
+        assert sent(bench.last) == "BC"
 
 
 def test_a_known_limit_on_bytes_costs_no_refusal(bench):
@@ -70,8 +78,5 @@ def test_a_failure_that_no_image_caused_costs_none(bench):
 def test_a_refusal_of_bytes_leaves_the_window_alone(server, tmp_path):
     (tmp_path / "work" / "a.png").write_bytes(picture())
     server.queue(error(413, "Request exceeds the maximum size", type="request_too_large"))
-    with Chat("m", base_url=server.url) as chat:
-        chat.command("/attach a.png")
-        assert chat.ask("See").compactions == 0
-        assert "128,000" in chat.command("/model")
+    assert "window 128,000" in script(server, ["See @a.png", "/model"]).out
     assert [len(sent(request)) for request in server.requests] == [1, 0]

@@ -42,7 +42,7 @@ def test_each_step_reads_the_whole_last_request_from_the_cache(bench, calls):
     for thought in ("One", "Two", "Three"):
         history = thinking_step(bench, model, history, thought, calls)
     *_, before, last = bench.server.requests
-    assert last.cached > (before.cached + before.written) * 0.95
+    assert last.cached == before.cached + before.written == before.tokens - 1
     assert thoughts(last) == ["One", "Two"]
 
 

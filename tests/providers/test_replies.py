@@ -31,7 +31,10 @@ def test_an_unknown_finish_is_no_success_and_runs_no_call(server):
 
 def test_a_garbled_call_is_billed_and_asked_for_again(bench):
     garbled = Reply(finish="function_call_filter: MALFORMED_FUNCTION_CALL")
-    assert bench.ask(bench.connect("gemini"), garbled, "Whole").message.content == "Whole"
+    assert (
+        bench.ask(bench.connect("gemini/gemini-flash-latest"), garbled, "Whole").message.content
+        == "Whole"
+    )
     assert bench.bills[0].cost > 0
 
 
@@ -49,7 +52,17 @@ def test_a_reply_that_passes_its_cap_is_stopped_and_kept(bench, api, kind):
     response = bench.ask(bench.connect(api=api, max_reply=100), reply)
     assert (response.finish, bench.server.count) == ("length", 1)
     assert 800 < response.characters_written < 900
-    assert kind != "text" or long.startswith(response.message.content) and response.message.content
+    assert response.message.content == long[: response.characters_written] * (kind == "text")
+
+
+def test_a_reply_at_the_users_cap_is_not_continued(server):
+    server.respond = lambda _: Reply("Half", finish="length")
+    with (
+        Chat("ollama/m", base_url=server.url, max_reply=5) as chat,
+        pytest.raises(LimitReached, match="--max-reply"),
+    ):
+        chat.ask("Hi")
+    assert server.count == 1
 
 
 def test_a_stream_that_says_nothing_for_ever_is_ended(bench, monkeypatch):

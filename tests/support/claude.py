@@ -76,9 +76,17 @@ def prefixes(body):
         for block in blocks_of(content):
             bare = {key: value for key, value in block.items() if key != "cache_control"}
             text = json.dumps(bare, sort_keys=True)
-            digest, size = _digest(digest, role, text), size + len(text)
+            digest, size = _digest(digest, role, text), size + _size(block)
             found.append(Prefix(block, digest, size, before))
     return found
+
+
+def _size(block):
+    """The bytes that the model would read. Claude keeps its earlier thoughts."""
+    if "name" in block:  # A tool, or a call of one.
+        return len(block["name"] + json.dumps(block.get("input", block)))
+    text = block.get("text", block.get("thinking", ""))
+    return len(text.encode()) + sum(map(_size, blocks_of(block.get("content"))))
 
 
 def _digest(*parts):
@@ -139,7 +147,7 @@ class PromptCache:
             return found[at].digest + (settings if found[at].before_message else "")
 
         def tokens(at):
-            return (request.tokens - 1) * found[at].size // found[-1].size
+            return found[at].size // 4
 
         markers = [(at, marker) for at, marker in _markers(request) if tokens(at) >= LEAST_CACHED]
         near = (back for at, _ in markers for back in range(max(at - LOOKBACK + 1, 0), at + 1))
