@@ -1,5 +1,6 @@
 """The command that shows and sets how hard the model reasons."""
 
+from gptcompact.commands.registry import Command
 from gptcompact.config import checks
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output
@@ -8,10 +9,10 @@ from gptcompact.session import Session
 from gptcompact.session.lifecycle import note_setup
 
 # Offered for completion. Providers differ, so any word is passed on.
-LEVELS = (DEFAULT_EFFORT, "none", "minimal", "low", "medium", "high", "xhigh", "max")
+_LEVELS = (DEFAULT_EFFORT, "none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
-def effort(session: Session, rest: str) -> Output | Notice:
+def _effort(session: Session, rest: str) -> Output | Notice:
     if not rest:
         level = session.model.choice.effort or DEFAULT_EFFORT
         return Output(f"Effort: {level}", {"effort": level})
@@ -22,3 +23,13 @@ def effort(session: Session, rest: str) -> Output | Notice:
     session.model.set_effort(level, session.emit)
     note_setup(session)
     return Notice(f"The effort is now {level}.")
+
+
+EFFORT = Command(
+    "/effort",
+    "[level]",
+    "Show or set how hard the model reasons",
+    _effort,
+    1,
+    complete=lambda _: _LEVELS,
+)

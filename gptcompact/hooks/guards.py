@@ -59,7 +59,7 @@ class CutOff:
             return Nudge(_TOO_LONG) if any(result.failed for result in point.results) else None
         gauge = measure(session)
         # A local server has no output limit but its window, which may have been overstated.
-        full = not gauge.fits or session.model.single_slot
+        full = not gauge.fits or (session.model.single_slot and not session.model.has_users_cap)
         crowded = full and gauge.size([point.reply]) < gauge.window // 2
         if crowded and self._continuations < _MOST_CONTINUATIONS:
             self._continuations += 1
@@ -68,8 +68,8 @@ class CutOff:
         if session.settings.until_complete:  # The hook that nudges also limits how often.
             return Nudge(_TOO_LONG)
         raise LimitReached(
-            "The reply was cut off by the provider's output limit or content filter. "
-            "Ask the model to go on, or /retry."
+            "The reply was cut off at its cap, or by the provider. "
+            "Ask the model to go on, raise --max-reply, or /retry."
         )
 
 

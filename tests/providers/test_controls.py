@@ -132,19 +132,30 @@ def test_the_debug_file_has_both_sides_and_no_key(bench, monkeypatch):
 
 
 def test_a_conversation_remembers_its_controls_until_they_are_cleared(server, home):
-    def sent(command="", **given):
+    def sent(**given):
         with Chat("test-model", base_url=server.url, name="c", **given) as chat:
-            chat.command(command) if command else chat.ask("Hi")
+            chat.ask("Hi")
         body = server.requests[-1].body
         return body.get("reasoning_effort"), body.get("max_tokens"), body.get("seed")
 
     configure(home, 'effort = "minimal"\n')
     assert sent() == ("minimal", None, None)
     assert sent(effort="low", max_reply=99, options={"seed": 7}) == sent() == ("low", 99, 7)
-    sent("/effort HIGH")
-    assert sent() == ("high", 99, 7)
     cleared = sent(effort="default", max_reply=0, options={"seed": None})
     assert cleared == sent() == (None, None, None)
+
+
+def test_effort_is_set_in_a_conversation_and_remembered(server):
+    with Chat("test-model", base_url=server.url, name="c") as chat:
+        chat.command("/effort HIGH")
+        chat.ask("Hi")
+        chat.command("/effort low")
+        with pytest.raises(UsageFailure, match="not a level"):
+            chat.command("/effort 3")
+    with Chat(name="c") as chat:
+        assert chat.command("/effort") == "Effort: low"
+        chat.ask("Hi")
+    assert [request.body["reasoning_effort"] for request in server.requests] == ["high", "low"]
 
 
 def test_controls_follow_a_change_of_model_but_not_to_the_summary_model():

@@ -78,5 +78,6 @@ def test_a_failure_that_no_image_caused_costs_none(bench):
 def test_a_refusal_of_bytes_leaves_the_window_alone(server, tmp_path):
     (tmp_path / "work" / "a.png").write_bytes(picture())
     server.queue(error(413, "Request exceeds the maximum size", type="request_too_large"))
-    assert "window 128,000" in script(server, ["See @a.png", "/model"]).out
+    done = script(server, ["/model"], "See @a.png")
+    assert "window 128,000" in done.out
     assert [len(sent(request)) for request in server.requests] == [1, 0]
