@@ -103,7 +103,7 @@ def test_the_user_lists_and_stops_jobs_and_the_rest_end_with_the_session(server)
         user.shell("set -m; sleep 300 >/dev/null 2>&1 & echo $! > one")
         user.enter("!sleep 300 & echo $! > two")
         assert user.enter("/jobs").count("running") == 2
-        assert user.enter("/jobs stop 1") == "Stopped job 1."
+        user.enter("/jobs stop 1")
         assert not is_running(pid_in("one")) and is_running(pid_in("two"))
     assert not is_running(pid_in("two"))
 

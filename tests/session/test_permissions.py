@@ -127,7 +127,8 @@ def test_with_nobody_to_ask_both_sides_learn_what_would_do(server):
 
 def test_the_reason_for_a_refusal_reaches_the_model(server):
     with driven(server, Refusal("call it Unreleased")) as user:
-        assert user.shell("touch a").endswith("call it Unreleased")
+        user.shell("touch a")
+    assert server.requests[-1].messages[-1]["content"].endswith("call it Unreleased")
 
 
 def test_a_redirected_run_asks_on_the_terminal_and_shows_output_there(server, home):

@@ -1,44 +1,24 @@
-"""A real session in this process, with a user whose answers are written beforehand."""
+"""A conversation in this process, with a user whose answers are written beforehand."""
 
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import psutil
 
-from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.events import Refusal
-from gptcompact.opening import open_session
-from tests.server import call
+from tests.support.talk import Talk, talk
 
 
 @dataclass
-class Driven:
-    server: object
-    answers: list = field(default_factory=list)  # When they run out, nobody can be asked.
-    asked: list = field(default_factory=list)
-    events: list = field(default_factory=list)
-    session: object = None
-    commands: object = None
-
-    def answer(self, question):
-        self.asked.append(question)
-        return self.answers.pop(0) if self.answers else Refusal(unasked=True)
-
-    def enter(self, line):
-        """Returns the text of the last event."""
-        submit(self.session, self.commands, UserInput(line))
-        return self.events[-1].text
-
-    def use(self, tool, /, **arguments):
-        """Let the model call a tool in a turn of its own. Returns what it is sent back."""
-        self.server.queue(call(tool, **arguments))
-        self.enter("go")
-        sent = self.server.requests[-1].messages
-        return next(m["content"] for m in reversed(sent) if m["role"] == "tool")
+class Driven(Talk):
+    asked: list
 
     def shell(self, command, **arguments):
         return self.use("shell", command=command, **arguments)
+
+    def use(self, tool, /, **arguments):
+        return super().use(tool, **arguments).content
 
     def heard(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -46,11 +26,15 @@ class Driven:
 
 @contextmanager
 def driven(server, *answers, **settings):
-    user = Driven(server, list(answers))
-    where = {"base_url": server.url, "model": server.model}
-    with open_session(user.events.append, user.answer, **where, **settings) as opened:
-        user.session, user.commands = opened
-        yield user
+    """When the answers run out, nobody can be asked."""
+    asked, left = [], iter(answers)
+
+    def ask(question):
+        asked.append(question)
+        return next(left, Refusal(unasked=True))
+
+    with talk(server, ask, **settings) as opened:
+        yield Driven(**vars(opened), asked=asked)
 
 
 def wait_for(condition):
