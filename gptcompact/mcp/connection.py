@@ -98,7 +98,8 @@ class Connection:
         return self._client
 
     async def _give_up(self, error: Exception) -> None:
-        await self.stop()  # First, so that the last words of the process are in.
+        with anyio.CancelScope(shield=True):
+            await self.stop()  # First, so that the last words of the process are in.
         self._problem = self._problem or self._describe(error)
 
     async def _live(self) -> None:
