@@ -20,8 +20,8 @@ from pydantic_core import ValidationError
 
 from gptcompact.config.paths import APP
 from gptcompact.errors import Failure
+from gptcompact.mcp.access import ServerAccess
 from gptcompact.mcp.contents import mend_listing, result_of
-from gptcompact.mcp.endpoint import Endpoint
 from gptcompact.mcp.values import Listing, RemoteResult, RemoteTool
 from gptcompact.messages import Json
 from gptcompact.text import one_line
@@ -38,9 +38,9 @@ for _logger in ("mcp", "client"):
 class Connection:
     """All of its methods run on the event loop. One task holds the SDK's client open."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self.name = endpoint.name
+    def __init__(self, access: ServerAccess) -> None:
+        self.access = access
+        self.name = access.name
         self._client: Client | None = None
         self._life: asyncio.Task[None] | None = None
         self._problem = ""
@@ -70,10 +70,10 @@ class Connection:
         if not (client := await self._started()):
             raise Failure(f"The server {self.name} is dead: {self._problem}")
         try:
-            return result_of(await client.call_tool(tool, arguments, self.endpoint.config.timeout))
+            return result_of(await client.call_tool(tool, arguments, self.access.config.timeout))
         except RequestTimeoutError:
             raise Failure(
-                f"No answer within {self.endpoint.config.timeout:g} s (the server's `timeout`). "
+                f"No answer within {self.access.config.timeout:g} s (the server's `timeout`). "
                 "The call was cancelled, but may have run."
             ) from None
         except ConnectionClosedError as error:
@@ -103,7 +103,7 @@ class Connection:
         self._problem = self._problem or self._describe(error)
 
     async def _live(self) -> None:
-        seconds = max(self.endpoint.config.timeout, LEAST_START_SECONDS)
+        seconds = max(self.access.config.timeout, LEAST_START_SECONDS)
         try:
             with self._scope:
                 self._scope.deadline = anyio.current_time() + seconds
@@ -124,7 +124,7 @@ class Connection:
 
     async def _serve(self, mode: str) -> None:
         async with Client(
-            self.endpoint.transport(),
+            self.access.transport(),
             mode=mode,
             client_info=Implementation(name=APP, version=version(APP)),
             middleware=[mend_listing],
@@ -138,7 +138,7 @@ class Connection:
         if client.server_capabilities.tools is None:
             return ()
         tools, cursor, name = {}, None, self.name
-        with anyio.fail_after(self.endpoint.config.timeout):
+        with anyio.fail_after(self.access.config.timeout):
             for _ in range(MOST_PAGES):
                 page = await client.list_tools(cursor=cursor)
                 for t in page.tools:
@@ -158,8 +158,8 @@ class Connection:
                 text = "it does not answer"
             case _:
                 text = str(cause) or type(cause).__name__
-        said = f"{text.rstrip('.')}. {self.endpoint.last_words}"
-        return one_line(self.endpoint.keys.redact(said), _PROBLEM_CHARS)
+        said = f"{text.rstrip('.')}. {self.access.last_words}"
+        return one_line(self.access.keys.redact(said), _PROBLEM_CHARS)
 
 
 async def survey(connections: Sequence[Connection], seconds: float) -> list[Listing]:

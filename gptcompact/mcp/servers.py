@@ -57,12 +57,12 @@ class Servers:
 
     def log_in(self, name: str, show: Callable[[str], None]) -> None:
         """`show` is given the address that the user must open. It runs in the other thread."""
-        endpoint = self._connection(name).endpoint
-        self._run(lambda: endpoint.log_in(show))
+        access = self._connection(name).access
+        self._run(lambda: access.log_in(show))
         self.stop(name)
 
     def log_out(self, name: str) -> None:
-        self._run(self._connection(name).endpoint.log_out)
+        self._run(self._connection(name).access.log_out)
         self.stop(name)
 
     def close(self) -> None:
@@ -79,11 +79,11 @@ class Servers:
         if name not in self.configs:
             raise Failure(f"There is no server {name}. The servers: {', '.join(self.configs)}.")
         if name not in self._connections:
+            from gptcompact.mcp.access import ServerAccess
             from gptcompact.mcp.connection import Connection
-            from gptcompact.mcp.endpoint import Endpoint
 
-            endpoint = Endpoint(name, self.configs[name], self._cwd, self._logins, self._keys)
-            self._connections[name] = Connection(endpoint)
+            access = ServerAccess(name, self.configs[name], self._cwd, self._logins, self._keys)
+            self._connections[name] = Connection(access)
         return self._connections[name]
 
     def _run(self, work: Callable[[], Awaitable[T]]) -> T:

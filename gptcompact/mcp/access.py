@@ -55,7 +55,7 @@ def expand(text: str) -> str:
 
 
 @dataclass
-class Endpoint:
+class ServerAccess:
     name: str
     config: McpServer
     cwd: Path
