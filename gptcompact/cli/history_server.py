@@ -31,7 +31,10 @@ _INSTRUCTIONS = (
 
 def history_server(store: Store) -> MCPServer:
     server = MCPServer(APP, version=version(APP), instructions=_INSTRUCTIONS, log_level="ERROR")
-    history, hints = History(store), ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    history, hints = (
+        HistoryTools(store),
+        ToolAnnotations(read_only_hint=True, open_world_hint=False),
+    )
     for tool in (history.conversations, history.search, history.read):
         server.add_tool(_with_plain_errors(tool), annotations=hints, structured_output=False)
     return server
@@ -48,7 +51,7 @@ def _with_plain_errors(tool: Callable[..., str]) -> Callable[..., str]:
     return run
 
 
-class History:
+class HistoryTools:
     """Each public method is a tool, and its docstring is what the other agent reads."""
 
     def __init__(self, store: Store) -> None:
