@@ -8,9 +8,7 @@ from gptcompact.config import arguments, checks, tables
 from gptcompact.config.checks import list_of, one_of, table_of
 from gptcompact.config.declare import built, setting
 from gptcompact.config.tables import Api as Api
-from gptcompact.config.tables import HookCommand as HookCommand
-from gptcompact.config.tables import HookEvent as HookEvent
-from gptcompact.config.tables import McpServer as McpServer
+from gptcompact.config.tables import HookCommand, McpServer
 from gptcompact.config.tables import ProviderConfig as ProviderConfig
 from gptcompact.messages import Json, Natural
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gptcompact.config import Paths, Settings
 from gptcompact.events import Ask, Emit
@@ -18,16 +18,15 @@ from gptcompact.providers import Model
 from gptcompact.running.jobs import Jobs
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
+from gptcompact.session.extensions import SessionHooks, SessionTool
 from gptcompact.session.ledger import Ledger
 from gptcompact.skills import Library, find_library
 from gptcompact.tokens import Tokenizer
 
 if TYPE_CHECKING:
-    from gptcompact.hooks.registry import Hooks
     from gptcompact.running.sandbox import Sandbox
-    from gptcompact.tools.registry import Tool
-    from gptcompact.undo.journal import Journal
-    from gptcompact.undo.tracking import TurnChanges
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -42,8 +41,8 @@ class Session:
     summary_model: Model | None  # None when the chat model writes the summaries.
     tokenizer: Tokenizer
     keys: Keys
-    hooks: "Hooks"
-    tools: Mapping[str, "Tool"]
+    hooks: SessionHooks["Session"]
+    tools: Mapping[str, SessionTool]
     emit: Emit
     ask: Ask
     interactive: bool = False
@@ -54,9 +53,8 @@ class Session:
     approved: set[str] = field(default_factory=set)  # The rules of this conversation.
     sandbox: "Sandbox | None" = None
     jobs: Jobs = field(default_factory=Jobs)
-    journal: "Journal | None" = None
-    turn_changes: "TurnChanges | None" = None
     ledger: Ledger = field(default_factory=Ledger)
+    _states: dict[type, Any] = field(default_factory=dict)
 
     @cached_property
     def servers(self) -> Servers:
@@ -67,12 +65,17 @@ class Session:
         return find_library(self.cwd, self.paths.config)
 
     @property
-    def offered(self) -> dict[str, "Tool"]:
+    def offered(self) -> dict[str, SessionTool]:
         return {name: tool for name, tool in self.tools.items() if tool.offered(self.settings)}
 
     @property
     def specs(self) -> list[ToolSpec]:
         return [tool.spec for tool in self.offered.values() if self.model.takes_tools]
+
+    def state_of(self, kind: type[T]) -> T:
+        """This session's one value of a class, in which a layer above keeps its own state."""
+        state: T = self._states.setdefault(kind, kind())
+        return state
 
     def path(self, written: str) -> Path:
         return self.cwd / os.path.expanduser(written)  # noqa: PTH111  # Path's raises on "~x".

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from gptcompact.messages import Json, ToolCall
-from gptcompact.tools.registry import Tool, ToolError, arguments_of
+from gptcompact.session.extensions import SessionTool
+from gptcompact.tools.registry import ToolError, arguments_of
 
 # What models learnt to call the same things elsewhere, in lower case and without underscores.
 _TOOL_NAMES = {
@@ -38,7 +39,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _OPEN_ENDED = ("additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "$ref")
 
 
-def understood(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
+def understood(call: ToolCall, tools: Mapping[str, SessionTool]) -> ToolCall:
     """The call with our names and types, so that hooks and the log see what will really run."""
     name = _meant(call.name.removeprefix("functions."), tools, _TOOL_NAMES)
     if name not in tools:

@@ -52,6 +52,14 @@ class TurnChanges:
         return any(start <= changed <= end for start, end in self.spans)
 
 
+@dataclass
+class UndoState:
+    """What is kept for each session."""
+
+    journal: Journal | None = None
+    turn: TurnChanges | None = None
+
+
 @contextmanager
 def changing(session: Session, path: Path, data: bytes) -> Iterator[None]:
     """Wraps the writing of a file. Its copy is stored first, in case the writing is cut short."""
@@ -87,7 +95,8 @@ def watching(session: Session) -> Iterator[None]:
 
 def end_turn(session: Session, point: object = None) -> None:
     """Note what the turn's commands changed."""
-    turn, session.turn_changes = session.turn_changes, None
+    state = session.state_of(UndoState)
+    turn, state.turn = state.turn, None
     if not (turn and turn.spans):
         return
     journal = journal_of(session)
@@ -118,15 +127,16 @@ def changes_since(session: Session, message_id: str) -> tuple[list[FileChange], 
 
 
 def _turn(session: Session) -> TurnChanges:
-    session.turn_changes = session.turn_changes or TurnChanges(session.conversation.next_id)
-    return session.turn_changes
+    state = session.state_of(UndoState)
+    state.turn = state.turn or TurnChanges(session.conversation.next_id)
+    return state.turn
 
 
 def journal_of(session: Session) -> Journal:
-    folder = session.conversation.folder
-    if not (session.journal and session.journal.folder is folder):
-        session.journal = Journal(folder, partial(_is_secret, session))
-    return session.journal
+    state, folder = session.state_of(UndoState), session.conversation.folder
+    if not (state.journal and state.journal.folder is folder):
+        state.journal = Journal(folder, partial(_is_secret, session))
+    return state.journal
 
 
 def _is_secret(session: Session, change: FileChange) -> bool:
