@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
@@ -83,7 +84,8 @@ class Journal:
         if name in self._held or not self._path:
             return self._held.get(name)
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.msgpack.decode((self._path / name).read_bytes(), type=Note)
+            note = msgspec.msgpack.decode((self._path / name).read_bytes(), type=Note)
+            return _respelt(note, lambda path: os.fsdecode(unquote_to_bytes(path)))
         return None
 
     def _write(self, name: str, note: Note) -> None:
@@ -93,7 +95,13 @@ class Journal:
         if self._path:
             with reported("write", self._path):
                 self._path.mkdir(mode=0o700, exist_ok=True)
+                note = _respelt(note, lambda path: quote(os.fsencode(path)))
                 overwrite_file(self._path / name, msgspec.msgpack.encode(note))
+
+
+def _respelt(note: Note, spell: Callable[[str], str]) -> Note:
+    """A file's name need not be valid text, so it is stored quoted."""
+    return Note(replace(note.change, path=spell(note.change.path))) if note.change else note
 
 
 def _size(note: Note) -> int:

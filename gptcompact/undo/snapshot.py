@@ -30,12 +30,12 @@ class GitFailed(Failure):
 class Snapshot:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._options = ["-c", "core.fsmonitor=false", "--literal-pathspecs"]
+        self._config = {"core.fsmonitor": "false"}
         self._index: tuple[bytes, int] | None = None  # With the time at which it was written.
         # A filter is a program that the repository names, and that nobody approved.
         for key in self._ask("config", "--list", "--name-only").splitlines():
             if re.fullmatch(r"filter\..*\.(clean|process|required)", key):
-                self._options += ["-c", f"{key}="]
+                self._config[key] = ""
         index = root / self._ask("rev-parse", "--git-path", "index").removesuffix("\n")
         self._index = (index.read_bytes(), index.stat().st_mtime_ns) if index.exists() else (b"", 0)
         dirty, self._uncovered = self._status()
@@ -106,8 +106,15 @@ class Snapshot:
     def _ask(self, *arguments: str) -> str:
         return os.fsdecode(self._run(*arguments))
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def _environment(self) -> dict[str, str]:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("GIT_")}
+        for n, (key, value) in enumerate(self._config.items()):
+            environment |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+        # With no protocol allowed, a partial clone fetches nothing.
+        return environment | {"GIT_CONFIG_COUNT": str(len(self._config)), "GIT_ALLOW_PROTOCOL": ""}
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        environment = self._environment()
         with TemporaryDirectory(prefix="gptcompact-") as folder:
             if self._index:
                 (data, written), copy = self._index, Path(folder, "index")
@@ -117,7 +124,7 @@ class Snapshot:
                     os.utime(copy, ns=(written, written))
             try:
                 return subprocess.run(
-                    ["git", "--no-optional-locks", *self._options, *arguments],
+                    ["git", "--no-optional-locks", "--literal-pathspecs", "--work-tree=.", *arguments],
                     cwd=self._root,
                     env=environment,
                     input=stdin,

@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import time
 from pathlib import Path
 
@@ -206,6 +207,13 @@ def test_what_an_undo_replaces_is_kept(repository, chat, home):
     turn(chat, run("echo x > a.txt; echo y > sub/new"))
     [folder] = [line.rpartition(" ")[2] for line in undo(chat).split("\n") if str(home) in line]
     assert [Path(folder, name).read_text() for name in ("a.txt", "sub/new")] == ["x\n", "y\n"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS refuses such a name")
+def test_a_name_that_is_not_text(repository, chat):
+    before = files()
+    turn(chat, run(r"touch $'caf\xe9' $'two\nlines%41'"))
+    assert "Put back 2 files" in undo(chat) and files() == before
 
 
 def test_no_program_that_the_repository_names_is_run(repository, chat):
