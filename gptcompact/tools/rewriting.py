@@ -49,11 +49,11 @@ def rewritten(session: Session, before: bytes, content: str) -> bytes:
         raise ToolError(_NOT_UTF8)
     _refuse_placeholder(session, before, fresh)
     usual = b"\r\n" if _is_crlf(before) else b"\n"
-    lines = []
+    lines, chose_endings = [], "\r\n" in content
     for written, raw in zip(lines_of(_encoded(content)), kept, strict=True):
         body, ending = _split(written)
         old_body, old_ending = _split(raw) if raw is not None else (body, b"")
-        if ending == b"\n" and "\r\n" not in content:  # Else the model chose its endings.
+        if ending == b"\n" and not chose_endings:
             ending = old_ending or usual
         lines.append(old_body + (ending or old_ending))
     return mark + b"".join(lines)

@@ -124,7 +124,13 @@ class Snapshot:
                     os.utime(copy, ns=(written, written))
             try:
                 return subprocess.run(
-                    ["git", "--no-optional-locks", "--literal-pathspecs", "--work-tree=.", *arguments],
+                    [
+                        "git",
+                        "--no-optional-locks",
+                        "--literal-pathspecs",
+                        "--work-tree=.",
+                        *arguments,
+                    ],
                     cwd=self._root,
                     env=environment,
                     input=stdin,
