@@ -216,6 +216,13 @@ def test_a_name_that_is_not_text(repository, chat):
     assert "Put back 2 files" in undo(chat) and files() == before
 
 
+def test_nothing_is_put_back_through_a_link_that_came_later(repository, chat):
+    turn(chat, run("rm -r sub"))
+    Path("../elsewhere").mkdir()
+    Path("sub").symlink_to("../elsewhere")
+    assert "Could not put back" in undo(chat) and not contents("../elsewhere")
+
+
 def test_no_program_that_the_repository_names_is_run(repository, chat):
     Path(".gitattributes").write_text("*.txt filter=odd\n")
     git("config", "filter.odd.clean", "touch ../ran; cat")
