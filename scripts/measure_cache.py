@@ -54,7 +54,7 @@ def run(folder, steps, window, api="messages"):
     with Server(window, respond=respond, record=False) as server:
         settings = {"base_url": server.url, "api": api, "context_window": window, "cwd": folder}
         with Chat(MODEL, **settings) as chat:
-            result = chat.ask("Read the files, one by one.", material=prose(0, 2_500))
+            result = chat.ask("Read the files, one by one.", material=prose(0, 4_300))
     return Measured(result, summaries, after, server.violations)
 
 

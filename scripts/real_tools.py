@@ -30,7 +30,8 @@ NAME = "SmolLM2-1.7B-Instruct"
 WINDOW = 4096
 WORD = "marmalade"
 PROMPT = 'Call the read tool with the path "./word.txt", and tell me the password in that file.'
-# The model was trained to call tools, but its own template has no place for them.
+# The model was trained to call tools, but its own template has no place for them. This one hides
+# them after a result, as so small a model would only repeat its call.
 TEMPLATE = """
 {%- for message in messages -%}
 {{- '<|im_start|>' + ('user' if message.role == 'tool' else message.role) + '\\n' -}}
@@ -39,7 +40,7 @@ TEMPLATE = """
 {%- else -%}
 {{- message.content or '' -}}
 {%- endif -%}
-{%- if loop.first and tools -%}
+{%- if loop.first and tools and messages[-1].role != 'tool' -%}
 {{- '\\n\\nYou can call these tools:\\n<tools>' + tools | tojson + '</tools>\\n' -}}
 {{- 'To call one, answer with nothing but this:\\n' -}}
 {{- '<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>' -}}
@@ -94,7 +95,7 @@ def calls_a_tool(label, *flags):
     result = done.events[-1]
     right = done.code == 0 and WORD in result["text"]
     print(f"{'ok   ' if right else 'WRONG'} {label}: {result['text']!r}, {result['usage']}")
-    print("" if right else done.out, end="", flush=True)
+    print("" if right else done.of_type("tool_start"), end="", flush=True)
     return right
 
 
