@@ -104,7 +104,7 @@ def _mark_cache(items: list[Json], marker: Json) -> None:
 
 
 @dataclass
-class _Block:
+class _StreamedBlock:
     """A block of content as it streams in."""
 
     start: Json
@@ -116,8 +116,8 @@ class _Block:
 class _MessagesReader(ReplyReader):
     def __init__(self, emit: Emit, dialect: Dialect) -> None:
         super().__init__(emit, dialect)
-        self._blocks: list[_Block] = []
-        self._open: dict[int | None, _Block] = {}
+        self._blocks: list[_StreamedBlock] = []
+        self._open: dict[int | None, _StreamedBlock] = {}
         self._counts: Json = {}
 
     def feed(self, event: Json) -> None:
@@ -149,8 +149,8 @@ class _MessagesReader(ReplyReader):
         plain = all(block.get("type") in ("text", "tool_use") for block in outline)
         return {} if plain else {"blocks": outline}
 
-    def _start(self, start: Json) -> _Block:
-        block = _Block(start)
+    def _start(self, start: Json) -> _StreamedBlock:
+        block = _StreamedBlock(start)
         self._blocks.append(block)
         if start.get("type") == "tool_use":
             block.call = PartialCall(string(start.get("id")), string(start.get("name")))
@@ -159,7 +159,7 @@ class _MessagesReader(ReplyReader):
         self._add(block, start)
         return block
 
-    def _add(self, block: _Block, delta: Json) -> None:
+    def _add(self, block: _StreamedBlock, delta: Json) -> None:
         kind = block.start.get("type")
         piece = string(delta.get(kind if kind in ("text", "thinking") else "partial_json"))
         block.pieces.append(piece)
@@ -188,7 +188,7 @@ class _MessagesReader(ReplyReader):
         self.usage = Usage(fresh + cached + self.cache_writes, cached, wrote, stated_cost(counts))
 
 
-def _outlined(block: _Block) -> Json:
+def _outlined(block: _StreamedBlock) -> Json:
     kind, text = block.start.get("type"), joined(block.pieces)
     if kind == "text":
         return {"type": kind, "length": len(text)}
