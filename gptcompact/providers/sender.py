@@ -103,6 +103,9 @@ def _read(transport: "Transport", attempt: Attempt, body: RequestBody, reader: R
         raise reader.failure
     if reader.finish is None:
         raise Fault("the reply ended before it was finished", kind="transient")
+    said = reader.usage.output - reader.thought_tokens if reader.usage else 0
+    if reader.reason == "completed" and body.cap and said >= body.cap:
+        reader.finish = "length"  # llama.cpp's Responses API calls every reply completed.
 
 
 def _priced(attempt: Attempt, reader: ReplyReader, usage: Usage | None) -> Usage | None:

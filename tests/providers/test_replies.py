@@ -55,6 +55,12 @@ def test_a_reply_that_passes_its_cap_is_stopped_and_kept(bench, api, kind):
     assert response.message.content == long[: response.characters_written] * (kind == "text")
 
 
+@pytest.mark.parametrize(("wrote", "finish"), [(29, "stop"), (30, "length")])
+def test_a_completed_response_that_fills_its_cap_was_cut(bench, wrote, finish):
+    reply = Reply("Half", usage={"input_tokens": 9, "output_tokens": wrote})
+    assert bench.ask(bench.connect(api="responses", max_reply=30), reply).finish == finish
+
+
 def test_a_reply_at_the_users_cap_is_not_continued(server):
     server.respond = lambda _: Reply("Half", finish="length")
     with (
