@@ -1,6 +1,6 @@
 """A command-line chat whose conversations never run out of context."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gptcompact.errors import BudgetTooSmall, Failure, LimitReached, UsageFailure
@@ -30,13 +30,20 @@ def __getattr__(name: str) -> Any:
 
 
 def compact(
-    messages: Sequence[Mapping[str, Any]], budget: int, *, focus: str = ""
+    messages: Sequence[Mapping[str, Any]],
+    budget: int,
+    *,
+    focus: str = "",
+    ask: Callable[[list[dict[str, Any]]], str] | None = None,
 ) -> list[dict[str, Any]]:
-    """Compact OpenAI chat messages to at most `budget` tokens, by rules: no model, no key.
+    """Compact OpenAI chat messages to at most `budget` tokens.
+
+    `ask` takes OpenAI messages and returns a model's text, so that your own model writes the notes.
+    Without it, or with a warning if it fails, rules choose what stays: no model, no key.
 
     Messages that already fit come back unchanged. Raises BudgetTooSmall when the system message
     leaves no room, and Failure for messages of the wrong shape.
     """
     from gptcompact.compaction.standalone import compact_items  # Keeps `--help` quick.
 
-    return compact_items(messages, budget, focus)
+    return compact_items(messages, budget, focus, ask)

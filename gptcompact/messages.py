@@ -112,6 +112,12 @@ class Usage:
         )
 
 
+def position(message_id: str) -> tuple[int, int]:
+    """The log and the line that an id names. A message with no id comes before all others."""
+    log, _, line = message_id.partition(".")
+    return int(log or 0), int(line or 0)
+
+
 def steps(messages: Iterable[Message]) -> list[list[Message]]:
     """Group each message with the tool results that follow it. A cut never splits a group."""
     groups: list[list[Message]] = []

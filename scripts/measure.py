@@ -33,12 +33,14 @@ from itertools import chain, cycle
 from pathlib import Path
 from statistics import mean
 
+from gptcompact.record.plan import Plan
+from gptcompact.transcripts.arguments import leaves, loads
+
 import gptcompact
 from gptcompact.config import find_paths
 from gptcompact.errors import BudgetTooSmall, Failure
 from gptcompact.messages import Json, Message, ToolCall, steps
 from gptcompact.record import rebuild
-from gptcompact.record.calls import leaves, loads
 from gptcompact.tokens import Count, Tokenizer, estimate, size
 from gptcompact.transcripts import from_openai, read_transcript, to_openai
 
@@ -240,7 +242,7 @@ def report_speed(transcripts: list[list[Message]], budgets: list[int], count: Co
             used += size(step, count)
         counting = seconds(partial(size, messages, count))
         for budget in budgets:
-            taken = seconds(partial(rebuild, messages, budget, count))
+            taken = seconds(partial(rebuild, messages, Plan(budget), count))
             times = f"{taken:.3f} s, tiktoken {counting:.3f} s, ratio {taken / counting:.1f}"
             print(f"{used:>9,} tokens to {budget:,}: {times}")
 

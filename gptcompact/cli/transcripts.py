@@ -55,13 +55,13 @@ def compact(file: IO[bytes], budget: int, strategy: str, focus: str, **flags: An
             return whole.get("messages") if isinstance(whole, dict) else whole
         return None
 
-    summariser = None
+    take_notes = None
     if strategy != "rules":
-        from gptcompact.cli.summariser import model_summariser
+        from gptcompact.cli.notes import note_taker
 
-        summariser = model_summariser(flags, strategy, focus)
+        take_notes = note_taker(flags, strategy)
     done = compact_transcript(
-        transcript.messages, as_given, budget, focus, summariser, strategy != "resume"
+        transcript.messages, as_given, budget, focus, take_notes, strategy != "resume"
     )
     click.echo(json.dumps(done.items))
     say(done.report)

@@ -2,7 +2,8 @@
 
 from typing import get_args
 
-from gptcompact.commands import context, conversations, transfer, undo
+from gptcompact.commands import context, conversations, standing, transfer, undo
+from gptcompact.commands.effort import EFFORT
 from gptcompact.commands.jobs import JOBS
 from gptcompact.commands.mcp import MCP
 from gptcompact.commands.permissions import PERMISSIONS
@@ -67,13 +68,27 @@ def builtin_commands() -> Commands:
             "/status", "", "Show what fills the window, and the cost", context.status, 0, piped=True
         ),
         Command(
-            "/pin", "[text]", "Keep text word for word, or list the pins", context.pin, piped=True
+            "/rules",
+            "[drop N]",
+            "List the rules that the record holds, or drop one",
+            standing.rules,
+            2,
+            piped=True,
+            complete=lambda _: ["drop"],
+        ),
+        Command(
+            "/pin",
+            "[text|ID|last]",
+            "Keep a text or a message word for word, or list the pins",
+            standing.pin,
+            piped=True,
+            complete=lambda _: ["last"],
         ),
         Command(
             "/unpin",
             "[N|text|all]",
             "Drop a pin",
-            context.unpin,
+            standing.unpin,
             piped=True,
             complete=lambda _: ["all"],
         ),
@@ -114,6 +129,7 @@ def builtin_commands() -> Commands:
             3,
             complete=_models,
         ),
+        EFFORT,
         Command(
             "/todo",
             "[clear]",

@@ -5,18 +5,20 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from gptcompact.commands.status import show_status, status_data
-from gptcompact.compaction.plan import Order, is_worthwhile, require_room
+from gptcompact.compaction.goal import Order, is_worthwhile
 from gptcompact.compaction.run import prepare
-from gptcompact.config.file import one_of, save_values, share
+from gptcompact.config.checks import one_of, share
+from gptcompact.config.file import save_values
 from gptcompact.config.settings import Mode, Strategy
-from gptcompact.errors import BudgetTooSmall, Failure, UsageFailure
+from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output
 from gptcompact.log.forks import restore
 from gptcompact.log.reader import originals
 from gptcompact.log.records import COMPACTIONS
 from gptcompact.session import Session
 from gptcompact.session.meter import measure
-from gptcompact.text import one_line, plural, suggestion
+from gptcompact.session.standing import align_standing
+from gptcompact.text import plural, suggestion
 from gptcompact.tools import recall as archive
 from gptcompact.tools.progress import show_todos
 
@@ -64,6 +66,7 @@ def _compact_arguments(session: Session, rest: str) -> tuple[list[str], Order]:
 
 def _undo_compaction(session: Session) -> Notice:
     restore(session.conversation)
+    align_standing(session)
     gauge = measure(session)
     text = f"compact: undone; the context takes {gauge.used:,} tokens."
     if gauge.fits:
@@ -89,47 +92,6 @@ def autocompact(session: Session, rest: str) -> Output:
     }[settings.compaction]
     data = {"compaction": settings.compaction, "threshold": settings.threshold}
     return Output(f"autocompact {settings.compaction}: {meaning}.", data)
-
-
-def pin(session: Session, text: str) -> Output | Notice:
-    pins = session.conversation.state.pins
-    if not text:
-        listed = "\n".join(f"{number}. {pin}" for number, pin in enumerate(pins, 1))
-        return Output(listed or "Nothing is pinned.", {"pins": pins})
-    text = session.keys.redact(text)
-    if text not in pins:
-        gauge = measure(session)
-        try:
-            require_room(replace(gauge, fixed=gauge.fixed + 2 * gauge.count(text)))
-        except BudgetTooSmall:
-            raise Failure("That pin would leave no room. Shorten it, or /unpin another.") from None
-        session.conversation.update(pins=(*pins, text))
-        session.tell(text, "pin")
-    return Notice(f"Pinned as {session.conversation.state.pins.index(text) + 1}.")
-
-
-def unpin(session: Session, which: str) -> Notice:
-    pins = session.conversation.state.pins
-    if not pins:
-        raise Failure("Nothing is pinned.")
-    if which.lower() == "all":
-        gone = pins
-    elif which in map(str, range(1, len(pins) + 1)):
-        gone = (pins[int(which) - 1],)
-    else:
-        gone = tuple(pin for pin in pins if pin == which) or tuple(
-            p for p in pins if which.lower() in p.lower()
-        )
-        if len(gone) != 1:
-            raise UsageFailure(
-                "Name one pin by its number or its words, or `all`. /pin lists them."
-            )
-    session.conversation.update(pins=tuple(pin for pin in pins if pin not in gone))
-    # The context may still show them as pinned, until the next compaction drops both.
-    session.tell("\n".join(f"[No longer pinned: {one_line(pin, 80)}]" for pin in gone), "hint")
-    return Notice(
-        f"Unpinned {one_line(gone[0], 60) if len(gone) == 1 else plural(len(gone), 'pin')}"
-    )
 
 
 def recall(session: Session, rest: str) -> Output:

@@ -54,6 +54,9 @@ def export(session: Session, rest: str) -> Notice:
 
 def write_imported(messages: Sequence[Message], cwd: str, folder: Folder) -> None:
     """Only a log's first message may be a system message, so later ones become notes."""
+    from gptcompact.transcripts.relayed import marked
+
+    messages = marked(messages)
     leading = next((at for at, m in enumerate(messages) if m.role != "system"), len(messages))
     system = "\n\n".join(message.content for message in messages[:leading])
     rest = [

@@ -1,4 +1,4 @@
-"""Compaction of a live conversation: plan, summarise, verify, fork.
+"""Compaction of a live conversation: set a goal, ask for notes, rebuild, fork.
 
 The record itself is built by `gptcompact.record`, which is pure.
 """

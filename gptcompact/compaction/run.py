@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from gptcompact import record
-from gptcompact.compaction.draft import Draft
-from gptcompact.compaction.plan import Order, goal, kept_whole, require_room, task_room
-from gptcompact.compaction.summary import focus_wish
-from gptcompact.errors import Failure
-from gptcompact.events import Compaction, Notice
+from gptcompact.compaction.asking import Assignment
+from gptcompact.compaction.coverage import Coverage
+from gptcompact.compaction.disk import ProjectDisk
+from gptcompact.compaction.goal import Order, goal, kept_whole, require_room, task_room, usual_room
+from gptcompact.compaction.job import NotesJob
+from gptcompact.errors import Failure, explain
+from gptcompact.events import Compaction, Emit, Notice
 from gptcompact.log.forks import stale
 from gptcompact.log.gauge import Gauge
 from gptcompact.messages import Message
@@ -24,18 +26,25 @@ from gptcompact.points import (
     Veto,
     texts,
 )
+from gptcompact.providers import Request, Response
+from gptcompact.record.notes.parse import parse_given
+from gptcompact.record.plan import Plan
 from gptcompact.session import Session
-from gptcompact.session.meter import measure
-from gptcompact.tokens import size
+from gptcompact.session.lifecycle import system_message
+from gptcompact.session.meter import measure, window_of
+
+_RECORD_LINE = 3  # In the new log, after the header and the system message.
 
 
 class Vetoed(Failure):
-    pass
+    """A hook forbade the compaction."""
 
 
 @dataclass(frozen=True)
 class Proposal:
-    order: Order  # With the strategy and the summary that were really used.
+    """A compacted context that has yet to be written."""
+
+    order: Order  # With the strategy and the notes that were really used.
     before: Gauge
     rebuilt: "record.Rebuilt"
 
@@ -52,67 +61,89 @@ class Proposal:
 
 
 class Compactor:
-    """One compaction. Its summary may start some steps before it is confirmed and committed."""
+    """One compaction. Its notes may start some steps before it is confirmed and committed."""
 
     def __init__(self, session: Session, order: Order) -> None:
         self.session = session
         self.order = order
-        self.draft: Draft | None = None
+        self.job: NotesJob | None = None
         gauge = measure(session)
         require_room(gauge)
-        self._wishes = texts(self._consult(PreCompact, gauge), Advice) + focus_wish(order.focus)
+        self._wishes = texts(self._consult(PreCompact, gauge), Advice) + record.focus_wish(
+            order.focus
+        )
+        self.coverage = Coverage(session.conversation)
 
     def confirm(self) -> None:
         """The compaction is due now: hooks may still veto it, or supply its summary."""
         if supplied := texts(self._consult(BeforeCompaction, measure(self.session)), Summary):
-            summary = self.session.keys.redact(supplied[0])
-            self.order = replace(self.order, summary=summary, given=True)
+            self.order = replace(
+                self.order, notes=parse_given(self.session.keys.redact(supplied[0]))
+            )
             self.cancel()
 
-    def start_summary(self) -> None:
-        if self.draft or self.order.summary or self.order.strategy == "rules":
+    def start_notes(self) -> None:
+        if self.job or self.order.notes or self.order.strategy == "rules":
             return
-        gauge = measure(self.session)
-        budget = goal(self.order, gauge, self.session.conversation.messages) - gauge.fixed
-        self.draft = Draft(
-            self.session, gauge, record.summary_room(int(budget / gauge.scale)), self._wishes
-        )
+        session = self.session
+        ledger, settings, keys = session.ledger, session.settings, session.keys
+        model = session.summary_model or session.model
+
+        def send(request: Request, emit: Emit) -> Response:
+            response = ledger.request(settings, model, request, "summary", emit)
+            return replace(response, message=keys.scrub(response.message))
+
+        self.job = NotesJob(self._assignment, send)
 
     def cancel(self) -> None:
-        if self.draft:
-            self.draft.cancel()
-        self.draft = None
+        if self.job:
+            self.job.cancel()
+        self.job = None
 
     def propose(self, messages: Sequence[Message] = (), *, by_rules: bool = False) -> Proposal:
-        """Uses the summary if there is one, and rules if there is none. Changes nothing."""
-        session, order, keep = self.session, self.order, 0
-        messages = messages or session.conversation.messages
-        draft = None if by_rules else self.draft
-        if draft and draft.summary:
-            order = replace(order, summary=draft.summary)
-            messages, keep = [*draft.covered, *draft.since], len(draft.since)
-        elif draft and draft.problem:
-            self._report_failed_summary(draft.problem)
-        if not order.summary:
+        """Uses the notes if there are any, and rules if there are none. Changes nothing."""
+        session, order, uncovered = self.session, self.order, 0
+        conversation, job = session.conversation, None if by_rules else self.job
+        messages = messages or conversation.messages
+        if job and job.notes:
+            order, uncovered = replace(order, notes=job.notes), len(self.coverage.since)
+            messages = [*self.coverage.covered, *self.coverage.since]
+        elif job and job.problem:
+            self._report_failure(job.problem)
+        if not order.notes:
             order = replace(order, strategy="rules")
-        gauge = measure(session)
-        return Proposal(order, gauge, _rebuild(session, order, gauge, messages, keep))
+        before = measure(session)
+        gauge, messages = _with_fresh_system(session, before, messages)
+        return Proposal(order, before, _rebuild(session, order, gauge, messages, uncovered))
 
     def commit(self, proposal: Proposal) -> None:
         session, order, before = self.session, proposal.order, proposal.before
         session.settle()
         conversation, after = session.conversation, proposal.tokens_after
-        state = conversation.state.compacted(conversation.log.number + 1)
-        state = replace(state, scale=before.scale)
         messages = map(session.tokenizer.stamp, stale(proposal.rebuilt.messages))
+        state = replace(
+            conversation.state.compacted(conversation.log.number + 1), scale=before.scale
+        )
         conversation.fork(
             order.reason, messages, state, tokens_before=before.used, tokens_after=after
         )
         text = f"{_prefix(order)} {proposal.describe()}"
         session.emit(Compaction(order.reason, order.strategy, before.used, after, text))
-        session.fire(
-            AfterCompaction(order.reason, before.used, before.window, order.summary, after)
+        summary = order.notes.summary if order.notes else ""
+        session.fire(AfterCompaction(order.reason, before.used, before.window, summary, after))
+
+    def _assignment(self) -> Assignment:
+        session, messages, gauge = self.session, self.coverage.covered, measure(self.session)
+        scale, evidence = max(gauge.scale, 1), self.order.strategy != "resume"
+        instruction = record.instruction_for(
+            messages, usual_room(gauge), self._wishes, gauge.count, evidence=evidence
         )
+        window = int(window_of(session, session.summary_model) / scale)
+        work = Assignment(messages, instruction, gauge.count, window, session.settings.max_parts)
+        if session.summary_model:
+            return work
+        request = Request(messages, session.specs, cache_key=session.conversation.cache_key)
+        return replace(work, cached=(request, int(gauge.used / scale)))
 
     def _consult(self, point: type[Compacting], gauge: Gauge) -> list[Verdict]:
         verdicts = self.session.fire(point(self.order.reason, gauge.used, gauge.window))
@@ -121,7 +152,7 @@ class Compactor:
             raise Vetoed(f"{_prefix(self.order)} a hook vetoed the compaction: {vetoes[0]}")
         return verdicts
 
-    def _report_failed_summary(self, problem: str) -> None:
+    def _report_failure(self, problem: str) -> None:
         text = f"{_prefix(self.order)} the summary failed: {problem.rstrip('.')}."
         if (self.order.reason, self.order.strategy) == ("manual", "resume"):
             raise Failure(f"{text} Nothing was changed; `/compact rules` needs no model.")
@@ -129,44 +160,62 @@ class Compactor:
 
 
 def prepare(session: Session, order: Order) -> Compactor:
-    """A compaction that is ready to be proposed, with its summary waited for."""
+    """A compaction that is ready to be proposed, with its notes waited for."""
     compactor = Compactor(session, order)
     compactor.confirm()
-    compactor.start_summary()
-    if compactor.draft:
-        compactor.draft.wait()
+    compactor.start_notes()
+    if compactor.job:
+        model = session.summary_model or session.model
+        compactor.job.wait(
+            session.emit, endless=not compactor.job.has_ended() and model.single_slot
+        )
     return compactor
 
 
+def _with_fresh_system(
+    session: Session, gauge: Gauge, messages: Sequence[Message]
+) -> tuple[Gauge, Sequence[Message]]:
+    """The cache is lost anyway, so AGENTS.md is read again, unless it can no longer be used."""
+    conversation = session.conversation
+    try:
+        system = system_message(session, conversation.state.compacted(conversation.log.number + 1))
+        grown = gauge.with_more_fixed(gauge.size([system]) - gauge.size(messages[:1]))
+        require_room(grown)
+    except (Failure, OSError) as error:
+        session.emit(Notice(f"The system prompt stays as it was: {explain(error)}", "warning"))
+        return gauge, messages
+    return grown, [messages[0] if system.content == messages[0].content else system, *messages[1:]]
+
+
 def _rebuild(
-    session: Session, order: Order, gauge: Gauge, messages: Sequence[Message], keep: int
+    session: Session, order: Order, gauge: Gauge, messages: Sequence[Message], uncovered: int
 ) -> "record.Rebuilt":
-    state, step = session.conversation.state, kept_whole(gauge, messages, keep)
-    kept = [message for message in step if message.kind != "hint"]
-    taken = size(kept, gauge.count)
-    rebuilt = record.rebuild(
-        messages[: len(messages) - len(step)],
-        gauge.for_messages(goal(order, gauge, messages, keep)) - taken,
-        gauge.count,
-        limit=gauge.for_messages(gauge.usable) - taken,
+    conversation, whole = session.conversation, kept_whole(gauge, messages, uncovered)
+    state = conversation.state
+    plan = Plan(
+        budget=gauge.for_messages(goal(order, gauge, messages, uncovered)),
+        limit=gauge.for_messages(gauge.usable),
+        spare=int(gauge.handover_room / gauge.scale),
+        usual=usual_room(gauge),
+        for_task=ceil(task_room(gauge, messages, gauge.size(whole)) / gauge.scale),
+        id=f"{conversation.log.number + 1}.{_RECORD_LINE}",
         pins=state.pins,
         todos=state.todos,
-        summary=_dated(order.summary, messages[len(messages) - keep :]),
-        whole_summary=order.given,
+        dropped=state.dropped_rules,
+        notes=order.notes,
+        uncovered=_history_in(messages[len(messages) - uncovered :]),
+        whole=_history_in(whole),
         evidence=order.strategy != "resume",
         focus=order.focus,
-        cwd=state.cwd,
-        keep=max(keep - len(step), 0),
-        for_task=ceil(task_room(gauge, messages, gauge.size(step)) / gauge.scale),
+        cwd=str(session.cwd.resolve()),
+        disk=ProjectDisk(session.cwd, session.keys),
     )
-    report = replace(rebuilt.report, kept=rebuilt.report.kept + len(kept))
-    return record.Rebuilt([*rebuilt.messages, *kept], report)
+    return record.rebuild(messages, plan, gauge.count)
 
 
-def _dated(summary: str, since: Sequence[Message]) -> str:
-    """What a summary from the background names as next may have been done meanwhile."""
-    later = next((message.id for message in since if message.role == "assistant"), None)
-    return f"(Written before {later}; later steps are not in it.) {summary}" if later else summary
+def _history_in(messages: Sequence[Message]) -> int:
+    """The record's plan counts no hints and pins."""
+    return sum(message.kind not in ("hint", "pin") for message in messages)
 
 
 def _prefix(order: Order) -> str:

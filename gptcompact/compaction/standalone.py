@@ -1,5 +1,6 @@
 """Compaction of a transcript that belongs to another program."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -7,12 +8,16 @@ from typing import Any
 
 from gptcompact import record
 from gptcompact.config import find_paths
-from gptcompact.errors import Failure
+from gptcompact.errors import Failure, explain
 from gptcompact.messages import Json, Message
+from gptcompact.record.notes.ask import Instruction, focus_wish
+from gptcompact.record.notes.parse import Notes, notes_in
+from gptcompact.record.plan import Plan
 from gptcompact.tokens import Count, Tokenizer, estimate, size, upper_bound
 from gptcompact.transcripts import from_openai, to_openai, with_originals
+from gptcompact.transcripts.relayed import marked
 
-Summariser = Callable[[Sequence[Message], int, Count], str]
+NoteTaker = Callable[[Sequence[Message], Instruction, Count], Notes | None]
 
 
 @dataclass(frozen=True)
@@ -21,10 +26,30 @@ class Compacted:
     report: str
 
 
-def compact_items(items: Sequence[Mapping[str, Any]], budget: int, focus: str) -> list[Json]:
+def compact_items(
+    items: Sequence[Mapping[str, Any]],
+    budget: int,
+    focus: str,
+    ask: Callable[[list[Json]], str] | None,
+) -> list[Json]:
     if not isinstance(budget, int | float):
         raise Failure(f"The budget must be a number of tokens, such as 8000, not {budget!r}.")
-    return compact_transcript(from_openai(items), lambda: items, int(budget), focus).items
+    if not (ask is None or callable(ask)):
+        raise Failure("`ask` must be a function from OpenAI messages to the model's text.")
+
+    def take(messages: Sequence[Message], instruction: Instruction, count: Count) -> Notes | None:
+        """The caller's own messages lead, so that its provider's cache pays for them."""
+        assert ask
+        request = with_originals(to_openai(messages), items)
+        try:
+            reply = ask([*request, {"role": "user", "content": instruction.full}])
+            return notes_in(reply, instruction.full)
+        except Exception as error:  # The caller's next request must fit all the same.
+            warnings.warn(f"`ask` failed, so rules stand in: {explain(error)}", stacklevel=5)
+            return None
+
+    messages = from_openai(items)
+    return compact_transcript(messages, lambda: items, int(budget), focus, ask and take).items
 
 
 def compact_transcript(
@@ -32,7 +57,7 @@ def compact_transcript(
     as_given: Callable[[], Sequence[Mapping[str, Any]] | None],
     budget: int,
     focus: str,
-    summariser: Summariser | None = None,
+    take_notes: NoteTaker | None = None,
     evidence: bool = True,
 ) -> Compacted:
     """`as_given` returns the transcript as it came, if it came as OpenAI messages."""
@@ -44,16 +69,14 @@ def compact_transcript(
         given = as_given()
         same = to_openai(messages) if given is None else [dict(item) for item in given]
         return Compacted(same, f"compact: it fits {budget:,} tokens already; nothing was changed.")
-    summary = summariser(messages, record.summary_room(budget), count) if summariser else ""
-    rebuilt = record.rebuild(
-        messages,
-        budget,
-        count,
-        summary=summary,
-        evidence=evidence or not summary,
-        focus=focus,
-        recall=False,
-    )
+    usual = max(budget - size((m for m in messages if m.role == "system"), count), 0)
+    notes = None
+    if take_notes:
+        wishes = focus_wish(focus)
+        instruction = record.instruction_for(messages, usual, wishes, count, evidence=evidence)
+        notes = take_notes(messages, instruction, count)
+    plan = Plan(budget, usual=usual, notes=notes, evidence=evidence or not notes, focus=focus)
+    rebuilt = record.rebuild(marked(messages), plan, count)
     unit = "estimated tokens" if count is estimate else "tokens"
     sizes = f"{before:,} → {size(rebuilt.messages, count):,} {unit}"
     items, given = to_openai(rebuilt.messages), as_given()

@@ -1,7 +1,9 @@
 """Decide when to compact, and keep the wait for a summary out of the steps' way."""
 
+from enum import Enum, auto
+
+from gptcompact.compaction.goal import Order, is_worthwhile
 from gptcompact.compaction.pace import Pace
-from gptcompact.compaction.plan import Order, is_worthwhile
 from gptcompact.compaction.run import Compactor, Vetoed, prepare
 from gptcompact.errors import Failure
 from gptcompact.events import Notice
@@ -12,19 +14,27 @@ from gptcompact.session.meter import is_surely_under, measure
 
 _PATIENCE_SECONDS = 0.15  # A step waits this long for a summary, and no longer.
 _LONG_RUN_STEPS = 3
+_EARLIEST_START = 0.6  # Of the threshold. No notes start before that.
+
+
+class Stage(Enum):
+    """Where a compaction stands whose notes are being written in the background."""
+
+    EARLY = auto()  # The threshold is still ahead, and no hook has been asked to confirm it.
+    DUE = auto()  # It is confirmed, and the steps go on for as long as they fit.
+    LATE = auto()  # Rules had to make room. The notes are swapped in when they come.
 
 
 class Autocompact:
     def __init__(self) -> None:
         self._pace = Pace()
         self._underway: Compactor | None = None
-        self._stood_in = False  # Rules made room while the summary was still being written.
-        self._confirmed = False
-        self._may_start_early = True
+        self._stage = Stage.EARLY
+        self._hook_writes_notes = False  # Then an early request would be wasted.
         self._vetoed_log = ""
 
     def before_step(self, session: Session, point: BeforeStep) -> None:
-        self._catch_up()
+        self._catch_up(session)
         if not self._underway and _is_far_from_due(session):
             return
         gauge = measure(session)
@@ -44,7 +54,7 @@ class Autocompact:
 
     def after_turn(self, session: Session, point: AfterTurn) -> None:
         """In the REPL, the time that the user takes to read and type is free."""
-        self._catch_up()
+        self._catch_up(session)
         idle = session.interactive and point.status in ("done", "completed")
         if idle and not _is_far_from_due(session) and self._vetoed_log != _log_key(session):
             gauge = measure(session)
@@ -63,7 +73,7 @@ class Autocompact:
             self._drop()
             compactor = prepare(session, order)
             compactor.commit(compactor.propose())
-        elif self._stood_in or _is_due(session, order, gauge):
+        elif self._stage is Stage.LATE or _is_due(session, order, gauge):
             self._compact_without_waiting(self._underway or Compactor(session, order), gauge)
         elif not _is_young(session):
             self._start_early(session, gauge)
@@ -77,7 +87,7 @@ class Autocompact:
 
     def _start_early(self, session: Session, gauge: Gauge) -> None:
         wanted = session.settings.compaction == "auto" and session.settings.strategy != "rules"
-        possible = self._may_start_early and not (self._underway or _is_single_slot(session))
+        possible = not (self._hook_writes_notes or self._underway or _is_single_slot(session))
         order = Order("threshold", session.settings.strategy)
         if not (wanted and possible) or session.conversation.state.restored:
             return
@@ -85,39 +95,39 @@ class Autocompact:
             order, gauge, session.conversation.messages
         ):
             self._underway = Compactor(session, order)
-            self._underway.start_summary()
+            self._underway.start_notes()
 
     def _compact_without_waiting(self, compactor: Compactor, gauge: Gauge) -> None:
-        self._underway = compactor
-        if self._stood_in and gauge.fits and compactor.draft and not compactor.draft.is_ready():
+        self._underway, has_room = compactor, self._stage is Stage.LATE and gauge.fits
+        if has_room and compactor.job and not compactor.job.has_ended():
             return
-        if not self._confirmed:
+        if self._stage is not Stage.DUE:
             compactor.confirm()
-            self._confirmed = True
-            self._may_start_early = not compactor.order.summary  # A hook writes them.
-        fresh = not compactor.draft
-        compactor.start_summary()
-        draft = compactor.draft
-        if draft and not draft.is_ready(_PATIENCE_SECONDS if fresh or not gauge.fits else 0):
+            self._stage, self._hook_writes_notes = Stage.DUE, bool(compactor.order.notes)
+        patience = 0 if compactor.job and gauge.fits else _PATIENCE_SECONDS
+        compactor.start_notes()
+        job = compactor.job
+        if job and not job.has_ended(patience):
             if not gauge.fits:
                 compactor.commit(compactor.propose(by_rules=True))
-                draft.outlive_compaction()
-                self._stood_in, self._confirmed = True, False
+                compactor.coverage.skip_fork()
+                self._stage = Stage.LATE
             return
-        self._pace.summary_seconds = draft.seconds if draft and draft.summary else 0
+        self._pace.summary_seconds = job.seconds if job and job.notes else 0
         proposal = compactor.propose()
-        if not (self._stood_in and gauge.fits) or proposal.order.summary:
+        if proposal.order.notes or not has_room:
             compactor.commit(proposal)
         self._drop()
 
-    def _catch_up(self) -> None:
-        if self._underway and not (self._underway.draft and self._underway.draft.catch_up()):
+    def _catch_up(self, session: Session) -> None:
+        underway = self._underway
+        if underway and not (underway.job and underway.coverage.catch_up(session.conversation)):
             self._drop()
 
     def _drop(self) -> None:
         if self._underway:
             self._underway.cancel()
-        self._underway, self._stood_in, self._confirmed = None, False, False
+        self._underway, self._stage = None, Stage.EARLY
 
     def _note_veto(self, session: Session, veto: Vetoed) -> None:
         self._drop()
@@ -126,7 +136,7 @@ class Autocompact:
 
 
 def _is_far_from_due(session: Session) -> bool:
-    share = 1 if _is_young(session) else 0.6  # No summary starts earlier than that.
+    share = 1 if _is_young(session) else _EARLIEST_START
     return is_surely_under(session, session.settings.threshold * share)
 
 

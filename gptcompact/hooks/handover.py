@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from gptcompact.compaction.plan import Order
+from gptcompact.compaction.goal import Order
 from gptcompact.compaction.run import Vetoed, prepare
 from gptcompact.config.settings import Strategy
 from gptcompact.events import Notice
 from gptcompact.messages import Message, ToolCall, steps
 from gptcompact.points import AfterStep, BeforeStep, Nudge
+from gptcompact.record.notes.parse import parse_given
 from gptcompact.session import Session
 from gptcompact.session.meter import measure
 from gptcompact.tools.registry import arguments_of
@@ -35,7 +36,7 @@ def hand_over(session: Session, point: AfterStep) -> Nudge | None:
     if call is None or point.succeeded("complete"):
         return None
     strategy: Strategy = "resume" if session.settings.strategy == "resume" else "auto"
-    order = Order("model", strategy, summary=arguments_of(call)["summary"].strip(), given=True)
+    order = Order("model", strategy, notes=parse_given(arguments_of(call)["summary"]))
     try:
         compactor = prepare(session, order)
     except Vetoed as veto:

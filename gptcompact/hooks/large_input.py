@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gptcompact import record
+from gptcompact.compaction.goal import record_room, require_room
 from gptcompact.compaction.parts import (
-    Reading,
-    Rejected,
+    PartsPlan,
     TooManyParts,
     read_in_parts,
     sampled_size,
     text_of,
 )
-from gptcompact.compaction.plan import record_room, require_room
 from gptcompact.errors import Failure, LimitReached
 from gptcompact.events import Event, Notice, Progress, Retry
 from gptcompact.log.forks import stale
@@ -20,6 +19,7 @@ from gptcompact.log.gauge import Gauge
 from gptcompact.messages import Message, Usage
 from gptcompact.points import BeforeStep, TurnStart
 from gptcompact.providers import Request
+from gptcompact.record.notes.parse import Rejected
 from gptcompact.session import Session
 from gptcompact.session.meter import is_surely_under, measure, pending
 from gptcompact.text import dollars
@@ -84,13 +84,13 @@ def _past(session: Session) -> Sequence[Message]:
     return messages[1 : len(messages) - len(pending(messages))]
 
 
-def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[Reading, str]:
+def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[PartsPlan, str]:
     count = session.tokenizer.counter()
     said = "\n".join(message.content for message in waiting if message.is_prompt)
     request = record.shorten(said, gauge.usable // 16, count)
     read = [m for m in waiting if m.kind != "hint" and not (m.is_prompt and request == said)]
     window = int(gauge.window / max(gauge.scale, 1))
-    reading = Reading(_TASK.format(request), window, count, session.settings.max_parts)
+    reading = PartsPlan(_TASK.format(request), window, count, session.settings.max_parts)
     return reading, "\n\n".join(message.content for message in read)
 
 
@@ -133,7 +133,7 @@ def _show(session: Session, part: int, total: int) -> None:
     session.emit(Progress(f"Reading part {part} of {total}"))
 
 
-def _refusal(session: Session, reading: Reading, text: str) -> Failure:
+def _refusal(session: Session, reading: PartsPlan, text: str) -> Failure:
     tokens = sampled_size(text, reading.count)
     parts = max(int(tokens / reading.part_room * 1.1) + 1, reading.most_parts + 1)
     each = session.model.price(Usage(tokens // parts + reading.notes_room, 0, reading.notes_room))

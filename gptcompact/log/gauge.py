@@ -1,7 +1,7 @@
 """How full a log's context is. All figures are in the provider's tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gptcompact.log.reader import Log
 from gptcompact.messages import Message
@@ -36,6 +36,10 @@ class Gauge:
     @property
     def fits(self) -> bool:
         return self.used <= self.usable
+
+    def with_more_fixed(self, tokens: int) -> "Gauge":
+        """As if the fixed parts were larger by so much."""
+        return replace(self, fixed=self.fixed + tokens, used=self.used + tokens)
 
     def size(self, messages: Sequence[Message]) -> int:
         return round(self.scale * size(messages, self.count))

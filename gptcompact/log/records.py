@@ -10,7 +10,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, ValidationError, convert
 
 from gptcompact.config import ModelChoice
+from gptcompact.entries import Rule
 from gptcompact.messages import MOST_COUNTED, Json, Message, Natural, Todo, Usage
+from gptcompact.messages import position as position
 
 T = TypeVar("T")
 FORMAT = 2
@@ -39,6 +41,7 @@ class State:
     instructions: str = ""  # What `--system` added.
     origin: str = ""  # The conversation that `/fork` copied.
     pins: tuple[str, ...] = ()
+    dropped_rules: tuple[Rule, ...] = ()  # By `/rules drop`.
     todos: tuple[Todo, ...] = ()
     skills: tuple[SkillLoad, ...] = ()
     undone: tuple[tuple[Position, Position], ...] = ()  # From and to, both included.
@@ -89,11 +92,6 @@ _MESSAGE_DEFAULTS = {item.name: item.default for item in fields(Message)}
 
 class NewerFormat(ValueError):
     pass
-
-
-def position(message_id: str) -> Position:
-    log, _, line = message_id.partition(".")
-    return int(log), int(line)
 
 
 def to_line(record: Record) -> bytes:

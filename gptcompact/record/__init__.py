@@ -1,25 +1,37 @@
-"""The pure part of compaction: a context and a budget in, a smaller context out.
+"""The pure part of compaction: a context and a plan in, a smaller context out.
 
-Its patterns take a tenth of the start-up time to compile, and a short chat needs none of them.
-So write `record.rebuild`, which loads it on first use, and not `from ... import rebuild`.
+`build.py` has the stages in order, and `tuning.py` the shares and weights.
+
+The patterns here take a tenth of the start-up time to compile, and a short chat needs none of them.
+So other packages write `record.rebuild`, which loads its module on first use.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gptcompact.record.compose import summary_room as summary_room
+    from gptcompact.record.build import Rebuilt as Rebuilt
+    from gptcompact.record.build import rebuild as rebuild
+    from gptcompact.record.context import record_of as record_of
+    from gptcompact.record.format import render as render
+    from gptcompact.record.notes.ask import Instruction as Instruction
+    from gptcompact.record.notes.ask import focus_wish as focus_wish
+    from gptcompact.record.notes.ask import instruction_for as instruction_for
+    from gptcompact.record.notes.check import without_rules as without_rules
     from gptcompact.record.output import shorten as shorten
-    from gptcompact.record.plan import Rebuilt as Rebuilt
-    from gptcompact.record.plan import rebuild as rebuild
     from gptcompact.record.task import task_size as task_size
 else:
     _HOMES = {
-        "summary_room": "compose",
-        "task_size": "task",
+        "Rebuilt": "build",
+        "rebuild": "build",
+        "record_of": "context",
+        "render": "format",
+        "Instruction": "notes.ask",
+        "focus_wish": "notes.ask",
+        "instruction_for": "notes.ask",
+        "without_rules": "notes.check",
         "shorten": "output",
-        "Rebuilt": "plan",
-        "rebuild": "plan",
+        "task_size": "task",
     }
 
     def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from gptcompact.record.cues import ALARM, ALARM_STEMS
+from gptcompact.record.alarms import ALARM, ALARM_STEMS
 from gptcompact.text import LINE_CHARS
 from gptcompact.tokens import Count
 

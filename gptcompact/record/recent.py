@@ -1,89 +1,89 @@
-"""Keep the newest messages as they are, or as nearly so as the room allows."""
+"""Choose the newest messages, which stay in the context after the record."""
 
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
-from gptcompact.messages import Message, ToolCall
-from gptcompact.record.asks import abridge
-from gptcompact.record.calls import loads
-from gptcompact.record.output import clip, fits, shorten
-from gptcompact.tokens import FRAMING, Count, size
+from gptcompact.errors import BudgetTooSmall
+from gptcompact.messages import Message
+from gptcompact.record import tuning
+from gptcompact.record.context import Context
+from gptcompact.record.plan import Plan
+from gptcompact.record.squeeze import size_within, squeezed
+from gptcompact.tokens import Count
+from gptcompact.transcripts.relayed import is_relayed
 
-_LEAST = 12  # Tokens. Less than this says nothing of a text.
-_LEAST_BESIDE_A_CALL = 40  # A model would imitate a call whose command is a stump.
-_PROSE = 100  # From this many on, a prompt is shortened by sentences.
-_DEEPEST = 12
+_FOR_THE_PAST = 0.1  # Pending messages that would leave it less are cut,
+_FOR_THE_PAST_IF_CUT = 0.3  # and then leave it this much.
+_STUBS_EACH = 8  # Of more pending messages than have this room, the older ones count as past.
 
 
-def is_sound(step: Sequence[Message]) -> bool:
+def keep_pending(
+    context: Context, plan: Plan, least: int, count: Count
+) -> tuple[Context, list[Message]]:
+    """The unanswered messages. `least` is what the system message and an empty record take."""
+    room = plan.most - least
+    has_past = bool(context.steps or context.earlier.dialogue or context.earlier.excerpts)
+    spare = min(int(room * _FOR_THE_PAST), tuning.USEFUL) * has_past
+    if room >= 0 and size_within(context.pending, room - spare, count) is not None:
+        return context, context.pending
+    context = context.with_pending(max(1, room // (_STUBS_EACH * tuning.STUB)))
+    for share in (1 - _FOR_THE_PAST_IF_CUT * has_past, 1) if context.pending else ():
+        if short := squeezed(context.pending, int(room * share), count, recall=bool(plan.id)):
+            return context, short
+    needed = least + tuning.STUB * len(context.pending)
+    raise BudgetTooSmall(
+        f"The system message, any pins and todos, and the shortest record need {needed:,} "
+        f"tokens, but there is room for {plan.most:,}. Allow more tokens, or shorten those.",
+        needed,
+    )
+
+
+def whole_steps(context: Context, plan: Plan) -> list[list[Message]]:
+    """The newest steps that the plan says must stay as they are."""
+    start, wanted = len(context.steps), plan.whole - len(context.pending)
+    while start and wanted > 0:
+        start -= 1
+        wanted -= len(context.steps[start])
+    return context.steps[start:]
+
+
+def keep_steps(
+    context: Context, plan: Plan, whole: Sequence[list[Message]], room: int, count: Count
+) -> list[list[Message]]:
+    """The steps that stay, oldest first. `room` is what the `whole` ones leave."""
+    kept = list(whole[::-1])
+    used, talk = 0, not any(step[0].calls for step in whole)
+    uncovered = plan.uncovered - len(context.pending) - sum(map(len, whole))
+    last_step = tuning.LAST_STEP_NOTED if plan.notes and plan.notes.pointers else tuning.LAST_STEP
+    for step in reversed(context.steps[: len(context.steps) - len(whole)]):
+        talk = talk and not step[0].calls and not is_relayed(step[0])
+        share = tuning.RECENT_STEPS if kept else last_step
+        if talk and not kept and room > tuning.TERSE:
+            share = tuning.LAST_ANSWER
+        elif talk or uncovered > 0:
+            share = tuning.RECENT_TALK
+        cost = size_within(step, int(room * share) - used, count)
+        if not _is_sound(step) or (cost is None and kept):
+            break
+        if cost is None:
+            return _cut_last(context, room, count, bool(plan.id))
+        kept.append(step)
+        used, uncovered = used + cost, uncovered - len(step)
+    return kept[::-1]
+
+
+def _is_sound(step: Sequence[Message]) -> bool:
     """Whether a provider would take it: each call has one result, and each result a call."""
     first, *results = step
     paired = sorted(call.id for call in first.calls) == sorted(m.call_id for m in results)
     return paired and first.role in ("user", "assistant")
 
 
-def size_within(messages: Sequence[Message], room: int, count: Count) -> int | None:
-    """Their size, or None if it is over `room`. A huge text is not counted to its end."""
-    if not all(message.tokens or fits(message.content, room, count) for message in messages):
-        return None
-    return total if (total := size(messages, count)) <= room else None
-
-
-def squeezed(
-    messages: Sequence[Message], room: int, count: Count, *, recall: bool
-) -> list[Message] | None:
-    """Cut the longest texts down to one length, until all fit. None if they never do."""
-    if size_within(messages, room, count) is not None:
-        return list(messages)
-    least = _LEAST_BESIDE_A_CALL if any(message.calls for message in messages) else _LEAST
-    for keep_images in (True, False) if any(m.images for m in messages) else (True,):
-        cap = room - FRAMING * len(messages)
-        while cap >= least:
-            short = [_capped(m, cap, count, m.id * recall, keep_images) for m in messages]
-            if (total := size(short, count)) <= room:
-                return short
-            cap = max(min(cap * room // total, cap * 9 // 10), min(cap - 1, least))
-    return None
-
-
-def _capped(message: Message, cap: int, count: Count, ref: str, keep_images: bool) -> Message:
-    def cut(text: str) -> str:
-        return clip(text, cap, count, ref)
-
-    content = _content(message, cap, count, ref)
-    short = replace(message, content=content, calls=tuple(_call(c, cut) for c in message.calls))
-    if message.images and not keep_images:
-        short = replace(short, content=f"{content}\n[image cut]", images=())
-    if not message.calls:  # Providers want reasoning back only with the calls that it led to.
-        short = replace(short, reasoning=None)
-    return message if short == message else replace(short, tokens=0)
-
-
-def _content(message: Message, cap: int, count: Count, ref: str) -> str:
-    text = message.content
-    if message.role == "tool" or message.kind != "said":
-        return shorten(text, cap, count, ref)
-    if message.is_prompt and cap > _PROSE and not fits(text, cap, count):
-        where = f"\n[… shortened; recall {ref} for the whole]" if ref else ""
-        text = abridge(text, cap - count(where), count) + where
-    return clip(text, cap, count, ref)
-
-
-def _call(call: ToolCall, cut: Callable[[str], str]) -> ToolCall:
-    if cut(call.arguments) == call.arguments:
-        return call
-    parsed = loads(call.arguments)
-    short = _cut_texts(parsed if isinstance(parsed, dict) else {"input": call.arguments}, cut)
-    return replace(call, arguments=json.dumps(short, ensure_ascii=False))
-
-
-def _cut_texts(value: Any, cut: Callable[[str], str], depth: int = 0) -> Any:
-    if depth > _DEEPEST:
-        return "…"
-    if isinstance(value, dict):
-        return {key: _cut_texts(item, cut, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_cut_texts(item, cut, depth + 1) for item in value]
-    return cut(value) if isinstance(value, str) else value
+def _cut_last(context: Context, room: int, count: Count, recall: bool) -> list[list[Message]]:
+    """A final answer stays if it possibly can: a context that ends otherwise calls for a reply."""
+    shares = [tuning.LAST_STEP_CUT, 2 * tuning.LAST_STEP_CUT, tuning.LAST_STEP]
+    if context.answered:
+        shares = [tuning.RECENT_TALK] if context.pending else [tuning.RECENT_TALK, 1]
+    for share in shares:
+        if short := squeezed(context.steps[-1], int(room * share), count, recall=recall):
+            return [short]
+    return []

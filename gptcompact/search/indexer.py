@@ -18,6 +18,7 @@ from gptcompact.search.source import LogFile, Stamp, stamps
 _BATCH_BYTES = 2**21
 _LINE_COST = 150  # What handling a line costs, in bytes of text that would take as long.
 _LOG_COST = 8_000
+_ROLES = {"material": "material", "note": "material", "record": "chapter"}
 
 
 @dataclass
@@ -177,7 +178,7 @@ def _checksum(file: LogFile, start: int, end: int, before: int = 0) -> int:
 
 def _pieces(messages: list[Message]) -> list[tuple[str, str, int, str]]:
     return [
-        (message.id, "material" if message.kind in ("material", "note") else message.role, *passage)
+        (message.id, _ROLES.get(message.kind, message.role), *passage)
         for message in messages
         for passage in passages(message_text(message))
     ]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import combinations, islice, pairwise
 
 from gptcompact.search.candidates import best_first, gather
 from gptcompact.search.database import Passage, Scope
@@ -19,12 +19,14 @@ Owner = Callable[[Passage], str | None]
 
 SPEAKERS = ("user", "assistant")
 _POOL = 80  # Passages that get a close reading.
-_ROLE_WEIGHTS = {"user": 1.0, "assistant": 1.0, "material": 0.85, "tool": 0.8}
+_ROLE_WEIGHTS = {"user": 1.0, "assistant": 1.0, "chapter": 1.0, "material": 0.85, "tool": 0.8}
 _USUAL_CHARS = 400
 _PROXIMITY = 0.2
 _PAIR = 0.25
 _CUE = 1.2
 _REPEAT = 0.6  # For another passage of one message, or the same text elsewhere.
+_ALIKE = 0.4  # The share of their words that two drafts of one text have in common.
+_MOST_COMPARED = 40
 _PAIR_CHARS = 8
 _MOST_QUOTED_LINES = 12
 
@@ -70,6 +72,7 @@ def top(readings: list[Reading], owner: Owner, query: Query, limit: int) -> list
     """The best hits, with variety. Of equals, the newer comes first."""
     scored = ((_judge(reading, query), reading) for reading in readings)
     ranked = sorted(scored, key=lambda pair: (pair[0], pair[1].passage.row), reverse=True)
+    ranked[: 2 * limit] = _newer_drafts_first(ranked[: 2 * limit], owner)
     seen: Counter[object] = Counter()
     varied = []
     for score, reading in ranked:
@@ -79,6 +82,28 @@ def top(readings: list[Reading], owner: Owner, query: Query, limit: int) -> list
     varied.sort(key=lambda pair: -pair[0])
     hits = (_hit(owner(reading.passage) or "", reading, query, score) for score, reading in varied)
     return list(islice(_distinct(hits), limit))
+
+
+def _newer_drafts_first(
+    ranked: list[tuple[float, Reading]], owner: Owner
+) -> list[tuple[float, Reading]]:
+    """Of two passages that are much alike and match alike, the newer gets the better place."""
+    scores, readings = [score for score, _ in ranked], [reading for _, reading in ranked]
+    words = {reading: set(re.findall(r"\w+", reading.folded)) for reading in readings}
+    for at, later in combinations(range(min(len(readings), _MOST_COMPARED)), 2):
+        old, new = readings[at], readings[later]
+        if (
+            new.passage.row > old.passage.row
+            and new.passage.id != old.passage.id
+            and (owner(new.passage), new.passage.role) == (owner(old.passage), old.passage.role)
+            and scores[at] // 1 == scores[later] // 1
+            and all(
+                in_new or not in_old for in_new, in_old in zip(new.places, old.places, strict=True)
+            )
+            and len(words[old] & words[new]) >= _ALIKE * len(words[old] | words[new])
+        ):
+            readings[at], readings[later] = new, old
+    return list(zip(scores, readings, strict=True))
 
 
 def _judge(reading: Reading, query: Query) -> float:

@@ -10,6 +10,7 @@ from gptcompact.log.folder import Folder, reported
 from gptcompact.log.reader import Log, log_name, originals, read_header, whole
 from gptcompact.log.records import from_line
 from gptcompact.messages import Message
+from gptcompact.search.chapters import chapters_text
 
 ECHO_TOOL = "recall"  # Its queries and results only repeat the history.
 _FILE = re.compile(r"([0-9]{1,6})(?:\.jsonl|\.([0-9]+)\.txt)")
@@ -81,12 +82,17 @@ class LogFile:
             return 0  # Reported when it is read.
 
     def searchable(self, messages: list[Message], start: int) -> list[Message]:
-        """Of the messages that stand from byte `start` on, the originals, whole."""
+        """Of the messages that stand from byte `start` on, the new chapters and originals."""
         earlier = (m for _, m in self.before(start) if m and m.role != "tool")
         caller = next(earlier, None) if messages and messages[0].role == "tool" else None
         kept = list(_without_echoes(messages, caller))
         log = Log(self._number, self._header, self._header.state, kept)
-        return [self._whole(message) for message in originals(log)]
+        chapters = [
+            replace(message, content=chapters_text(message.record))
+            for message in kept
+            if message.record and message.id.startswith(f"{self._number}.")
+        ]
+        return [*chapters, *map(self._whole, originals(log))]
 
     def _whole(self, message: Message) -> Message:
         try:

@@ -15,7 +15,7 @@ from gptcompact.session.meter import window_of
 from gptcompact.session.privacy import start_afresh
 from gptcompact.session.prompt import system_text, undated
 from gptcompact.session.skills import skill_sections
-from gptcompact.text import squeeze
+from gptcompact.session.standing import align_standing
 from gptcompact.tokens import estimate, tools_size
 
 INTERRUPTED = "[Interrupted: this call may have run in part, or not at all.]"
@@ -46,7 +46,7 @@ def enter(session: Session, instructions: str | None = None) -> None:
         conversation.fork("setup", [system, *stale(rest)], state)
     if before.cwd and before.cwd != state.cwd:
         _announce_move(session, before.cwd)
-    repeat_pins(session)
+    align_standing(session)
 
 
 def _announce_move(session: Session, former: str) -> None:
@@ -69,15 +69,6 @@ def note_setup(session: Session) -> None:
     tools = tools_size(session.specs, estimate)
     if (window, model, tools) != (state.window, state.model, state.tools):
         session.conversation.update(window=window, model=model, tools=tools)
-
-
-def repeat_pins(session: Session) -> None:
-    """Pins outlive an undo, so the model must be shown those that an earlier context lacks."""
-    conversation = session.conversation
-    for pin in conversation.state.pins:
-        quoting = (m.content for m in conversation.messages if m.kind in ("pin", "record"))
-        if not any(squeeze(pin) in squeeze(text) for text in quoting):
-            session.tell(pin, "pin")
 
 
 def leave(session: Session) -> None:

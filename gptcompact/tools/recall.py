@@ -9,7 +9,8 @@ from gptcompact.log.folder import Folder
 from gptcompact.search import Hit, message_text, page
 from gptcompact.session import Session
 from gptcompact.session.meter import fitted
-from gptcompact.tools.registry import INTEGER, STRING, Tool, ToolError, Use, always, spec
+from gptcompact.tools.contents import contents
+from gptcompact.tools.registry import INTEGER, STRING, Tool, ToolError, ToolUse, always, spec
 
 _MOST_REMEMBERED = 50
 
@@ -65,10 +66,11 @@ def original(session: Session, reference: str) -> str:
     message = reader.find(folder, state, message_id)
     if message is None:
         raise Failure(f"No message has the id {reference}. Search for its words instead.")
-    return message_text(reader.whole(folder, message))
+    chapters = contents(message.record, folder, state) if message.record else ""
+    return chapters or message_text(reader.whole(folder, message))
 
 
-def _recall(use: Use) -> str:
+def _recall(use: ToolUse) -> str:
     session, arguments = use.session, use.arguments
     if arguments.get("id"):
         text, offset = original(session, arguments["id"]), max(arguments.get("offset", 1), 1)
@@ -96,4 +98,5 @@ RECALL = Tool(
     ),
     _recall,
     always,
+    reads_only=True,
 )

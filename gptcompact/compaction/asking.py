@@ -1,0 +1,107 @@
+"""Ask a model for the notes of a record."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from gptcompact import record
+from gptcompact.compaction.parts import PartsPlan, TooManyParts, read_in_parts, text_of
+from gptcompact.log.gauge import usable
+from gptcompact.messages import Message
+from gptcompact.providers import Overflow, Request, Response
+from gptcompact.record.notes.parse import Claim, Notes, Rejected, notes_in
+from gptcompact.record.plan import Plan
+from gptcompact.search import message_text
+from gptcompact.tokens import Count, size
+
+_ATTEMPTS = 2  # Rules can stand in, so a provider that is down is not worth a long wait.
+_ROOM_TO_THINK = 8_000
+_FULL_FORM_SHARE = 0.25  # Of the window. A model with a smaller one is asked for a chapter alone.
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that the notes need. It is a snapshot, so another thread may work on it."""
+
+    messages: Sequence[Message]
+    instruction: "record.Instruction"
+    count: Count
+    window: int
+    most_parts: int
+    # The last request and its size, if the model that writes the notes has that in its cache.
+    cached: tuple[Request, int] | None = None
+
+    @property
+    def task(self) -> str:
+        full = self.instruction.full
+        return (
+            full if self.count(full) <= self.window * _FULL_FORM_SHARE else self.instruction.brief
+        )
+
+
+Asker = Callable[[Request], Response]
+
+
+def take_notes(work: Assignment, ask: Asker, progress: Callable[[int, int], None]) -> Notes:
+    """On the cached request if that leaves room, and else from the history as plain text."""
+    if work.cached and (request := _extended(work, *work.cached)):
+        try:
+            return _accepted(ask(request), work.messages, work)
+        except Overflow as overflow:
+            work = replace(work, window=min(work.window, overflow.limit or work.window // 2))
+        except Rejected:
+            if not request.tools:  # Otherwise they may be what led the model astray.
+                raise
+    return _from_text(work, ask, progress)
+
+
+def _extended(work: Assignment, request: Request, tokens: int) -> Request | None:
+    """The request with the instruction as one message more."""
+    room, free = work.instruction.room, work.window - tokens - work.count(work.task)
+    if free < min(room, work.window - usable(work.window)) // 2:
+        return None
+    messages = [*request.messages, Message("user", work.task)]
+    limit = min(free, 2 * room + _ROOM_TO_THINK)
+    return replace(request, messages=messages, max_tokens=limit, attempts=_ATTEMPTS)
+
+
+def _from_text(work: Assignment, ask: Asker, progress: Callable[[int, int], None]) -> Notes:
+    """Each part is shown the notes so far. Code collects the rules, so none is lost on the way."""
+    room = work.instruction.room
+    limit = min(work.window - usable(work.window), 2 * room + _ROOM_TO_THINK)
+    latest = Notes()
+    claims: dict[Claim, None] = {}
+
+    def carry(request: Request) -> str:
+        nonlocal latest
+        response = ask(replace(request, max_tokens=limit, attempts=_ATTEMPTS))
+        latest = _accepted(response, request.messages, work)
+        claims.update(dict.fromkeys(latest.claims))
+        return text_of(response)
+
+    parts = PartsPlan(work.task, work.window, work.count, work.most_parts, room)
+    history = [message for message in work.messages if message.role != "system"]
+    try:
+        parts.split(text := _transcript(history))
+    except TooManyParts:  # Rules thin it out first, which bounds the time and the cost.
+        plan = Plan(parts.part_room * work.most_parts // 2)
+        text = _transcript(record.rebuild(history, plan, work.count).messages)
+    read_in_parts(parts, text, carry, progress)
+    return replace(latest, claims=tuple(claims))
+
+
+def _transcript(messages: Sequence[Message]) -> str:
+    return "\n\n".join(
+        f"[{m.role if m.kind == 'said' else m.kind}]\n{message_text(m)}"
+        for m in messages
+        if m.kind != "hint"
+    )
+
+
+def _accepted(response: Response, source: Sequence[Message], work: Assignment) -> Notes:
+    text, is_cut = text_of(response), response.finish != "stop"
+    notes = notes_in(text.rpartition("\n")[0] or text if is_cut else text, work.task)
+    if is_cut and not notes.standing:  # Otherwise the chapter is whole.
+        raise Rejected("the summary was cut off")
+    if work.count(notes.summary) >= size((m for m in source if m.role != "system"), work.count):
+        raise Rejected("the summary was longer than the conversation")
+    return replace(notes, merged="", judged=False) if is_cut else notes

@@ -1,0 +1,131 @@
+"""Guess which of the user's words are standing rules or stated facts, where no model has said.
+
+Cue words cannot tell what was revoked. So a likely rule is tied to the later messages that may
+have changed it, and stays only as long as they do.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import sqrt
+
+from gptcompact.record import tuning
+from gptcompact.record.dialogue import cues
+from gptcompact.record.dialogue.sentences import sentences
+from gptcompact.record.dialogue.speech import Piece, Speech, ranked
+from gptcompact.record.dialogue.wording import Wording
+from gptcompact.record.focus import Focus
+
+_ENDS = 200  # Pieces. Deeper inside a paste, only one with a cue has a chance.
+_RARE, _RARE_SHARE = 8, 0.04  # A word in more statements than this tells no subject.
+_SAME_SUBJECT, _SAME_SUBJECT_IF_CORRECTING = 0.5, 0.2  # Of the earlier statement's rare words.
+_REPEATS = 3  # Wording that comes again this often has lost about a third of its novelty.
+_JUST_ABOVE = 1.001
+
+
+@dataclass(frozen=True, slots=True)
+class _Statement:
+    piece: Piece
+    topic: set[str]
+    commands: bool  # It has a word such as "never" or "use".
+    corrects: bool  # It has one such as "actually".
+
+
+def weigh(prompts: Sequence[Speech], focus: Focus) -> None:
+    """Set the worth and the sequels of each piece."""
+    later: Counter[str] = Counter()  # Newest first, so the last of like sentences is the novel one.
+    heard: set[str] = set()
+    statements: list[_Statement] = []
+    for age, speech in enumerate(reversed(prompts)):
+        seniority = 1 + tuning.SENIORITY * age / len(prompts)
+        for piece in reversed(_shortlist(speech.pieces)):
+            if piece.text.strip() not in heard:  # Or it was said again in the same words.
+                statements += _weigh(piece, later)
+                piece.worth *= seniority * focus.boost(piece.text)
+        heard.update(piece.text.strip() for piece in speech.pieces)
+        for rank, piece in enumerate(ranked(speech.pieces)):
+            piece.worth /= 1 + (rank / tuning.BEST_OF_PASTE) ** 2
+    statements.reverse()
+    _tie_by_subject(statements)
+    _tie_by_place(statements, prompts)
+    _rank_sequels_first(statements)
+
+
+def _shortlist(pieces: list[Piece]) -> list[Piece]:
+    inside = range(_ENDS, len(pieces) - _ENDS)
+    return [piece for piece in pieces if piece.at not in inside or cues.may_last(piece.text)]
+
+
+def _weigh(piece: Piece, later: Counter[str]) -> list[_Statement]:
+    """A piece is worth what its best sentence is."""
+    statements = []
+    for wording in map(Wording, reversed(sentences(piece.text))):
+        worth = _worth(wording) * _novelty(wording, later)
+        piece.worth = max(piece.worth, worth * (tuning.AS_QUESTION if wording.is_question else 1))
+        if not wording.is_question:
+            later.update(wording.phrases)
+            commands, corrects = _as_rule(wording) > tuning.AS_NORM, wording.has(cues.CORRECTION)
+            statements.append(_Statement(piece, wording.topic(), commands, corrects))
+    return statements
+
+
+def _worth(wording: Wording) -> float:
+    own = wording.has(cues.FACT) + wording.opens_with(cues.FACT)
+    equates = wording.has(cues.COPULA) and wording.specifics > 0
+    fact = tuning.AS_OWN * own + tuning.AS_MATTER * wording.has(cues.MATTER) + equates
+    worth = (1 + wording.specifics + fact) * (tuning.IN_PASSING if wording.has(cues.PASSING) else 1)
+    worth += max(_as_rule(wording), tuning.AS_CORRECTION * wording.has(cues.CORRECTION))
+    substance = min(1, len(wording.words) / 2 + wording.specifics)
+    return worth * substance * sqrt(min(1, tuning.TERSE_CHARS / len(wording.text)))
+
+
+def _as_rule(wording: Wording) -> float:
+    if wording.has(cues.RULE) and not wording.has(cues.STORY):
+        return tuning.AS_RULE
+    opens = wording.opens_with(cues.ORDER)
+    return tuning.AS_ORDER * opens + tuning.AS_NORM * wording.has(cues.NORM)
+
+
+def _novelty(wording: Wording, later: Counter[str]) -> float:
+    """1 for wording that does not come again; small talk repeats itself."""
+    repeats = [later.get(phrase, 0) for phrase in wording.phrases] or [_REPEATS]
+    return sum(1 / sqrt(1 + n / _REPEATS) for n in repeats) / len(repeats)
+
+
+def _tie_by_subject(statements: list[_Statement]) -> None:
+    spread = Counter(term for statement in statements for term in statement.topic)
+    rare = max(_RARE, len(statements) * _RARE_SHARE)
+    last_said: dict[str, Piece] = {}
+    sizes: dict[Piece, int] = {}
+    for statement in statements:
+        new, subject = statement.piece, [term for term in statement.topic if spread[term] <= rare]
+        least = _SAME_SUBJECT_IF_CORRECTING if statement.corrects else _SAME_SUBJECT
+        shared = Counter(last_said[term] for term in subject if term in last_said)
+        olds = [old for old, n in shared.items() if n >= least * sizes[old] and old is not new]
+        for old in olds:
+            if old.speech is not new.speech or statement.corrects:
+                old.sequels.append(new)
+        if olds or new.worth >= tuning.LASTS:
+            last_said.update(dict.fromkeys(subject, new))
+            sizes[new] = len(subject)
+
+
+def _tie_by_place(statements: list[_Statement], prompts: Sequence[Speech]) -> None:
+    """A rule is often taken back at once, in other words: "Use npm." "Make it pnpm."."""
+    places = {speech: at for at, speech in enumerate(prompts)}
+    stating = {statement.piece for statement in statements}
+    for piece in {
+        s.piece: None for s in statements if s.commands and s.piece.worth >= tuning.LASTS
+    }:
+        at = places[piece.speech]
+        for before, after in zip(prompts[at:], prompts[at + 1 : at + 1 + tuning.FOLLOWERS]):  # noqa: B905
+            if before.said.gap_after:
+                break
+            if len(after.said.text) <= tuning.SHORT_CHARS and after.pieces[0] in stating:
+                piece.sequels.append(after.pieces[0])
+
+
+def _rank_sequels_first(statements: list[_Statement]) -> None:
+    for statement in statements:
+        for sequel in statement.piece.sequels:
+            sequel.worth = max(sequel.worth, statement.piece.worth * _JUST_ABOVE)

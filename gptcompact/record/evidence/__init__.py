@@ -1,0 +1,1 @@
+"""Lines of files and output for a record: replay, rank and select."""

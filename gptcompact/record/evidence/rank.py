@@ -1,0 +1,134 @@
+"""Rank sources, lines and names by how likely they are to be needed again, per token.
+
+A line's heat says where it stood and how long ago. Its relevance says whether it, and the lines
+around it, hold words that the user and the assistant have been using.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import accumulate, chain
+from typing import NamedTuple
+
+from gptcompact.record import tuning
+from gptcompact.record.evidence.lines import LONG_LINE
+from gptcompact.record.evidence.replay import Replay
+from gptcompact.record.evidence.sheets import Sheet, lay_out
+from gptcompact.record.evidence.words import Vocabulary, attention, is_name, is_readable
+from gptcompact.record.focus import Focus
+from gptcompact.record.format import MARKS
+
+HEAD, NAME = -1, -2  # In place of a line: the source's own entry, or a bare name.
+NOWHERE = -1  # In place of a sheet.
+
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+_CHARS_PER_TOKEN, _NAME_CHARS_PER_TOKEN = 4, 6
+_HEAD_TOKENS, _LINE_TOKENS = 8, 3  # What each takes beside its text.
+_REPEATED_WORD = 0.2
+_SHORTEST_LINE = 3
+
+
+class Pick(NamedTuple):
+    worth: float  # Per token.
+    sheet: int
+    line: int
+    name: str = ""
+
+
+class Ranking:
+    def __init__(self, replay: Replay, focus: Focus) -> None:
+        self.sheets = [lay_out(source, replay.removed) for source in replay.sources()]
+        self._focus = focus
+        self._talk, self._typed = attention(replay.talk), attention(replay.typed)
+        self._vocabulary = Vocabulary(chain.from_iterable(sheet.keys for sheet in self.sheets))
+        self._discussed = self._vocabulary.relevance(self._talk)
+        self._used = self._vocabulary.relevance(self._typed)
+        self._heat: dict[str, float] = defaultdict(float)  # Of a line, in all sources together.
+        for sheet in self.sheets:
+            for key, heat in dict(zip(sheet.keys, _own_heat(sheet), strict=True)).items():
+                self._heat[key] += heat
+        self.worths = [self._worths(sheet) for sheet in self.sheets]
+        self.picks = sorted(chain(self._heads(), self._lines(), self._names(replay)), reverse=True)
+
+    @property
+    def supply(self) -> int:
+        """Roughly how many tokens it would take to quote everything."""
+        heads = sum(_tokens(sheet.source.head.title, _HEAD_TOKENS) for sheet in self.sheets)
+        return int(heads + sum(_tokens(key, _LINE_TOKENS) for key, h in self._heat.items() if h))
+
+    def _worths(self, sheet: Sheet) -> list[float]:
+        own = [self._discussed[key] + tuning.TYPED * self._used[key] for key in sheet.keys]
+        near, boost = _smoothed(own, tuning.NEAR_LINES), self._focus.boost(sheet.source.head.title)
+        worths = []
+        for n, (key, heat) in enumerate(zip(sheet.keys, _own_heat(sheet), strict=True)):
+            if heat and len(key) >= tuning.SLIGHT_CHARS:  # Short lines recur by chance.
+                heat += tuning.SHARED_HEAT * (self._heat[key] - heat)
+            relevance = 1 + tuning.OWN_WORDS * own[n] + tuning.NEAR_WORDS * near[n]
+            worths.append(boost * heat**tuning.HEAT_POWER * relevance * self._focus.boost(key))
+        return worths
+
+    def _heads(self) -> Iterator[Pick]:
+        for at, sheet in enumerate(self.sheets):
+            title = sheet.source.head.title
+            if worth := sheet.source.worth * self._focus.boost(title):
+                yield Pick(worth / _tokens(title, _HEAD_TOKENS), at, HEAD)
+
+    def _lines(self) -> Iterator[Pick]:
+        for at, sheet in enumerate(self.sheets):
+            yield from (Pick(density, at, n) for n, density in _densities(sheet, self.worths[at]))
+            for line, weight in sheet.source.verdict.items():
+                if line in sheet.lines:
+                    worth = tuning.VERDICT_WORTH * weight / _tokens(line, _HEAD_TOKENS)
+                    yield Pick(worth, at, sheet.lines.index(line))
+
+    def _names(self, replay: Replay) -> Iterator[Pick]:
+        """Each belongs with the source in which it is worth most."""
+        total: dict[str, float] = defaultdict(float)
+        homes: dict[str, tuple[float, int]] = {}
+        for at, sheet in enumerate(self.sheets):
+            for word, worth in self._best_by_word(sheet, self.worths[at]).items():
+                total[word] += worth
+                homes[word] = max(homes.get(word, (0, NOWHERE)), (worth, at))
+        for word, weight in chain(self._talk.items(), self._typed.items()):
+            total[word] += tuning.SPOKEN_NAME * weight
+        for word, weight in replay.names.items():
+            total[word] += weight
+        spoken = self._talk.keys() | self._typed.keys()
+        names = (w for w in filter(is_name, total) if total[w] and (w in spoken or is_readable(w)))
+        stems = {name: name.translate(_NO_DIGITS) for name in names}
+        families = Counter(stems.values())  # Of row_1 to row_900, a list tells little.
+        for name, stem in stems.items():
+            digits = len(name) - len(stem)
+            cost = (1 + len(name) / _NAME_CHARS_PER_TOKEN + digits / 2) * families[stem] ** 0.5
+            worth = tuning.NAME_WORTH * total[name] ** tuning.NAME_POWER * self._focus.boost(name)
+            yield Pick(worth / cost, homes.get(name, (0, NOWHERE))[1], NAME, name)
+
+    def _best_by_word(self, sheet: Sheet, worths: list[float]) -> dict[str, float]:
+        best = dict(sheet.source.names)
+        for worth, key in sorted(zip(worths, sheet.keys, strict=True)):
+            for word in self._vocabulary.words[key] if worth else ():
+                best[word] = worth + best.get(word, 0) * _REPEATED_WORD
+        return best
+
+
+def _own_heat(sheet: Sheet) -> list[float]:
+    heat = sheet.source.heat
+    return [heat.get(line.strip(), 0) for line in sheet.lines]
+
+
+def _densities(sheet: Sheet, worths: list[float]) -> Iterator[tuple[int, float]]:
+    """The worth per token of each line that says something."""
+    shortest = _SHORTEST_LINE if sheet.is_file else 1
+    for n, key in enumerate(sheet.keys):
+        if worths[n] and shortest <= len(key) <= LONG_LINE and key not in MARKS:
+            plain = len(key) < tuning.SLIGHT_CHARS and key.isascii() and not any(map(str.isdigit, key))
+            yield n, worths[n] / _tokens(key, _LINE_TOKENS) * (tuning.SLIGHT if plain else 1)
+
+
+def _tokens(text: str, overhead: float) -> float:
+    return overhead + len(text) / _CHARS_PER_TOKEN
+
+
+def _smoothed(values: list[float], reach: int) -> list[float]:
+    sums = list(accumulate([0.0] * (reach + 1) + values + [0.0] * reach))
+    width = 2 * reach + 1
+    return [(high - low) / width for low, high in zip(sums, sums[width:], strict=False)]

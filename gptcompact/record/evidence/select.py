@@ -1,0 +1,100 @@
+"""Fill the room with the lines that the model pointed at, and then with the best of the ranking."""
+
+from collections.abc import Sequence
+
+from gptcompact.entries import Excerpt
+from gptcompact.record import tuning
+from gptcompact.record.evidence.lines import LONG_LINE
+from gptcompact.record.evidence.pointers import Stretch
+from gptcompact.record.evidence.rank import HEAD, NAME, NOWHERE, Ranking
+from gptcompact.record.evidence.words import words_in
+from gptcompact.record.format import GAP, MARKS, excerpt_text
+from gptcompact.tokens import Count
+
+_MISSES = 40  # So many picks that did not fit end the search for one that does.
+
+
+class Selection:
+    def __init__(self, ranking: Ranking, room: int, shown: str, count: Count) -> None:
+        """`shown` is what the context holds anyway, and need not be quoted."""
+        self._ranking, self._room, self._left, self._count = ranking, room, room, count
+        self._lines = {GAP, *map(str.strip, shown.splitlines())}
+        self._words = words_in(shown)
+        self._chosen: dict[int, set[int]] = {}  # Lines by sheet.
+        self._listed: dict[str, int] = {}  # Bare names, each with the sheet where it belongs.
+
+    def take_pointed(self, stretches: Sequence[Stretch]) -> None:
+        """Each stretch whole and in the model's order, passing over any that does not fit."""
+        reserved = int(self._room * (1 - tuning.POINTED))
+        self._left -= reserved
+        for at, lines in stretches:
+            sheet, chosen = self._ranking.sheets[at], self._chosen.get(at, set())
+            run = [n for n in lines if n not in chosen and sheet.lines[n] not in MARKS]
+            self._take(at, [n for n in run if len(sheet.lines[n]) <= LONG_LINE])
+        self._left += reserved
+
+    def take_ranked(self, *, quoting: bool) -> None:
+        """Without `quoting`, files and calls are only named."""
+        misses = 0
+        for _, at, line, name in self._ranking.picks:
+            if line == HEAD:
+                misses += not self._take(at, [])
+            elif quoting:
+                misses += not (self._list(name, at) if line == NAME else self._quote(at, line))
+            if misses > _MISSES:
+                break
+
+    def chosen(self) -> tuple[list[Excerpt], tuple[str, ...]]:
+        """The excerpts, and the names that belong to none of them."""
+        names: dict[int, list[str]] = {}
+        for name, home in sorted(self._listed.items()):
+            names.setdefault(home if home in self._chosen else NOWHERE, []).append(name)
+        sheets, chosen = self._ranking.sheets, sorted(self._chosen.items())
+        excerpts = [sheets[at].excerpt(lines, names.get(at, [])) for at, lines in chosen]
+        return excerpts, tuple(names.get(NOWHERE, ()))
+
+    def _list(self, name: str, home: int) -> bool:
+        if name in self._words:
+            return True
+        if fitted := self._spend(self._count(f" {name}")):
+            self._listed[name] = home
+        return fitted
+
+    def _quote(self, at: int, line: int) -> bool:
+        sheet, chosen = self._ranking.sheets[at], self._chosen.get(at, set())
+        is_repeat = (
+            sheet.keys[line] in self._lines and sheet.lines[line] not in sheet.source.verdict
+        )
+        if line in chosen or is_repeat:
+            return True
+        above = sheet.heading(line)
+        placed = above is None or above in chosen or self._take(at, [above])
+        return placed and self._take(at, [line])
+
+    def _take(self, at: int, run: list[int]) -> bool:
+        """Name a source, and quote a run of its lines."""
+        sheet, chosen = self._ranking.sheets[at], self._chosen.get(at)
+        if len(run) > self._left:  # Spares counting a whole file that cannot fit.
+            return False
+        texts = list(map(sheet.quoted, run))
+        texts += [excerpt_text(sheet.source.head)] if chosen is None else []
+        joined = len({run[0] - 1, run[-1] + 1} & (chosen or set())) if run else 0
+        gaps = 1 - joined + (not chosen) if run and not sheet.is_numbered else 0
+        if not self._spend(sum(map(self._count, texts)) + gaps * self._count("…\n")):
+            return False
+        self._chosen.setdefault(at, set()).update(run)
+        self._lines.update(sheet.keys[n] for n in run)
+        self._cover(words_in("".join(texts)))
+        return True
+
+    def _cover(self, words: set[str]) -> None:
+        """A name that now stands in a line needs no listing."""
+        self._words |= words
+        for name in words:
+            if self._listed.pop(name, None) is not None:
+                self._left += self._count(f" {name}")
+
+    def _spend(self, cost: int) -> bool:
+        if fits := cost <= self._left:
+            self._left -= cost
+        return fits

@@ -1,0 +1,1 @@
+"""What a model writes at a compaction: ask, parse, check and merge."""

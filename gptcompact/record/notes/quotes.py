@@ -1,0 +1,57 @@
+"""Find a model's quotation in a text, whatever it did to spacing, case and quotation marks."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+_ELISION = re.compile(r"[\"“”`]?\s(?:\.\.\.|…|\[…\]|\[\.\.\.\])\s[\"“”`]?")
+_WRAPPED = re.compile(r"[\"'“„«「`]\s*(.+?)\s*[\"'”“»」`][.,]?")
+_ALIKE = {sign: f"[{signs}]" for signs in ("'‘’", '"“”„', "-‐–—") for sign in signs}
+_ENDING = ".,;。… "
+_LEAST_CHARS = 2
+_MOST_WORDS = 200  # The ends of a longer quotation find it as well.
+
+
+def find(quotation: str, text: str) -> tuple[int, int] | None:
+    """The span of the words, or from the first to the last where they are joined by "..."."""
+    for first, *others in _readings(quotation):
+        if start := first.search(text):
+            end: re.Match[str] | None = start
+            for pattern in others:
+                end = end and pattern.search(text, max(end.end() - 1, 0))
+            if end:
+                return start.start(), end.end()
+    return None
+
+
+def opening(quotation: str) -> str:
+    """The words before the first "..."."""
+    return _ELISION.split(quotation)[0]
+
+
+@lru_cache(maxsize=1_024)
+def _readings(quotation: str) -> list[list[re.Pattern[str]]]:
+    """The ways to read it, the most literal first."""
+    quotation = quotation.strip()
+    unwrapped = found[1] if (found := _WRAPPED.fullmatch(quotation)) else quotation
+    readings = [[quotation], [unwrapped], _ELISION.split(unwrapped)]
+    distinct = dict.fromkeys(tuple(_ends(reading)) for reading in readings)
+    return [
+        list(map(_pattern, parts))
+        for parts in distinct
+        if parts and all(len(part) >= _LEAST_CHARS for part in parts)
+    ]
+
+
+def _ends(parts: list[str]) -> Iterator[str]:
+    for part in parts:
+        words = part.strip().rstrip(_ENDING).split()
+        half = _MOST_WORDS // 2
+        ends = [words] if len(words) <= _MOST_WORDS else [words[:half], words[-half:]]
+        yield from map(" ".join, ends)
+
+
+def _pattern(words: str) -> re.Pattern[str]:
+    spelt = ("".join(_ALIKE.get(c) or re.escape(c) for c in word) for word in words.split())
+    start = r"(?<![A-Za-z0-9])" if words[0].isascii() and words[0].isalnum() else ""
+    return re.compile(start + r"\s+".join(spelt), re.IGNORECASE)

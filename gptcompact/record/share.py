@@ -1,0 +1,185 @@
+"""Share the room of a record among its parts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gptcompact.entries import Excerpt, Record, Said
+from gptcompact.messages import Message
+from gptcompact.record import tuning
+from gptcompact.record.context import Context
+from gptcompact.record.dialogue.select import Dialogue
+from gptcompact.record.evidence.lines import numbered_runs
+from gptcompact.record.evidence.pointers import Stretch, resolve
+from gptcompact.record.evidence.rank import Ranking
+from gptcompact.record.evidence.replay import Replay
+from gptcompact.record.evidence.select import Selection
+from gptcompact.record.focus import Focus
+from gptcompact.record.format import render, standing_text
+from gptcompact.record.memory import Memory, replayable, with_uncovered
+from gptcompact.record.notes.fit import fit_chapters, fit_rules
+from gptcompact.record.notes.parse import Notes
+from gptcompact.record.output import clip
+from gptcompact.record.plan import Plan
+from gptcompact.record.task import Task, fit_material, in_place, material_size
+from gptcompact.text import squeeze
+from gptcompact.tokens import Count
+from gptcompact.transcripts.arguments import fields_of, leaves
+
+_RULES_BESIDE_TASK = 0.25  # The more a task takes, the more the rules need guarding.
+_LEAST_FOR_RULES = 0.125
+_SPARE_FOR_PROMPTS = 0.8  # Of what the evidence does not want.
+_LARGEST_CUT = 0.25  # Of the room, in one try at fitting.
+
+
+@dataclass
+class Shares:
+    context: Context
+    plan: Plan
+    memory: Memory
+    task: Task
+    for_task: int
+    staying: int  # How many of the newest steps stay in the context,
+    tail: list[Message]  # and their messages there, with those that are pending.
+    count: Count
+
+    def __post_init__(self) -> None:
+        context, plan = self.context, self.plan
+        past = context.steps[: len(context.steps) - self.staying]
+        self._notes, self._focus = plan.notes or Notes(), Focus(plan.focus)
+        self._leaving = len(replayable(past))
+        archived = [message for step in past for message in step]
+        covered = len(context.messages) - plan.uncovered if self._notes.summary else 0
+        self._uncovered = archived[max(covered, 0) :]
+        room = int((plan.usual or plan.budget) * tuning.UNREAD)
+        self.memory = with_uncovered(self.memory, self._uncovered, room, self.count)
+        self._dialogue = Dialogue(list(self._said()), self._focus, self.count)
+        self._unfinished = context.unfinished and not any(m.is_prompt for m in self.tail)
+
+    def fill(self, room: int) -> Record:
+        """A record of at most `room` tokens, which must be enough for its frame."""
+        plan, terse = self.plan, room < tuning.TERSE
+        frame = Record(plan.id, tuple(plan.pins), unfinished=self._unfinished, terse=terse)
+        free = room - self.count(render(frame, plan.todos)) - (0 if terse else tuning.HEADINGS)
+        while free > 0:  # The parts add up their pieces' counts, which is close but not exact.
+            record = self._record(frame, free)
+            if (excess := self.count(render(record, plan.todos)) - room) <= 0:
+                return record
+            free -= min(excess, int(free * _LARGEST_CUT)) + 1
+        # Nothing more can be shown, but the next record may have room again.
+        rules = tuple(replace(rule, shown=0) for rule in self.memory.rules)
+        chapters = tuple(replace(chapter, shown=0) for chapter in self.memory.chapters)
+        return Record(plan.id, tuple(plan.pins), rules, chapters, terse=True)
+
+    def _record(self, frame: Record, left: int) -> Record:
+        memory, dialogue, count = self.memory, self._dialogue, self.count
+        dialogue.clear()
+        rules, spent = fit_rules(memory.rules, int((left - self.for_task) * tuning.RULES), count)
+        material, left = self._keep_task(left - spent)
+        left -= self._keep_vital(left)
+
+        room = int(left * tuning.NARRATIVE)
+        standing = clip(memory.standing, room // 2, count)
+        spent = count(standing_text(standing, memory.standing_at))
+        chapters, told = fit_chapters(memory.chapters, room - spent, count)
+        left -= spent + told
+
+        wanted = min(
+            self._ranking.supply, left if self.plan.evidence else int(left * tuning.LISTING)
+        )
+        left -= self._keep_dialogue(left, wanted)
+        said = dialogue.chosen()
+        texts = [*(each.text for each in said), *(line for e in material for line in e.lines)]
+        excerpts, names = self._evidence(left if self.plan.evidence else min(left, wanted), texts)
+        return replace(
+            frame,
+            rules=rules,
+            chapters=chapters,
+            standing=standing,
+            standing_at=memory.standing_at,
+            dialogue=said,
+            excerpts=in_place(material, excerpts),
+            names=names,
+            unfinished=frame.unfinished and dialogue.shows_last_prompt,
+            unread=memory.unread,
+        )
+
+    def _keep_task(self, room: int) -> tuple[list[Excerpt], int]:
+        """Its material, and the room left."""
+        ids = {prompt.id for prompt in self.task.prompts if prompt.id}
+        guard = min(self.for_task * _RULES_BESIDE_TASK, max(room - self.for_task, room * _LEAST_FOR_RULES))
+        asked = self._dialogue.keep_task(ids, min(self.for_task, room - int(guard)))
+        room -= self._dialogue.keep_lasting(int(guard))
+        for_task = min(self.for_task, room)
+        asked += self._dialogue.keep_task(ids, for_task - asked)
+        staying = {message.id for message in self.tail}
+        leaving = [excerpt for excerpt in self.task.material if excerpt.id not in staying]
+        material = fit_material(leaving, for_task - asked, self.count)
+        return material, room - asked - material_size(material, self.count)
+
+    def _keep_vital(self, room: int) -> int:
+        """The prompt that is being worked on, and what code takes for rules and facts."""
+        dialogue, has_story = self._dialogue, any(c.text for c in self.memory.chapters)
+        share = tuning.LASTING_NOTED if has_story else tuning.LASTING
+        if self._notes.judged and not self._uncovered:
+            share = tuning.LASTING_JUDGED
+        if room < tuning.TERSE and not self._notes.judged:
+            share += tuning.LASTING_NOTED  # The smaller the record, the more of it is the user's.
+        spent = dialogue.keep_last_prompt(int(room * tuning.PROMPTS)) if self._unfinished else 0
+        spent += dialogue.keep_lasting(min(int(room * share), room - spent))
+        return spent + dialogue.keep_approved(int((room - spent) * tuning.APPROVED))
+
+    def _keep_dialogue(self, room: int, wanted: int) -> int:
+        """The other prompts and the answers, which also get what the evidence does not want."""
+        for_prompts = max(int(room * tuning.PROMPTS), int((room - wanted) * _SPARE_FOR_PROMPTS))
+        thrifty = wanted > room // 2 or not self.plan.evidence
+        spent = self._dialogue.keep_prompts(for_prompts, thrifty=thrifty)
+        # A chapter stands for the answers of its stretch.
+        among = {message.id for message in self._uncovered} if self._notes.summary else None
+        spent += self._dialogue.keep_answers(min(int(room * tuning.ANSWERS), room - spent), among)
+        spare = room - spent - wanted if self.plan.evidence else 0
+        return spent + self._dialogue.keep_answers(max(spare, 0))
+
+    def _evidence(self, room: int, texts: list[str]) -> tuple[list[Excerpt], tuple[str, ...]]:
+        selection = Selection(self._ranking, room, "\n".join([self._tail_text, *texts]), self.count)
+        selection.take_pointed(self._pointed if self.plan.evidence else [])
+        selection.take_ranked(quoting=self.plan.evidence)
+        return selection.chosen()
+
+    def _said(self) -> Iterator[Said]:
+        """The dialogue that leaves the context, less the messages that stand whole as rules."""
+        ruled = {squeeze(rule.text) for rule in self.memory.rules}
+        interrupted = {
+            prompt.id for prompt in self.task.prompts if prompt.interrupted and prompt.id
+        }
+        new = (said for step, said in self.memory.said if step < self._leaving)
+        for said in (*self.memory.carried, *new):
+            if not ruled or squeeze(said.text) not in ruled or said.id in interrupted:
+                yield replace(said, interrupted=said.role == "user" and said.id in interrupted)
+
+    @cached_property
+    def _replay(self) -> Replay:
+        context = self.context
+        steps = replayable([*context.steps, *([message] for message in context.pending)])
+        replay = Replay(context.earlier, steps, self._leaving, self.plan)
+        replay.talk.append((self._notes.standing, tuning.STANDING_ATTENTION))
+        return replay
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        return Ranking(self._replay, self._focus)
+
+    @cached_property
+    def _pointed(self) -> list[Stretch]:
+        return resolve(self._notes.pointers, self._ranking.sheets, self._replay.files)
+
+    @cached_property
+    def _tail_text(self) -> str:
+        texts = []
+        for message in self.tail:
+            texts.append(message.content)
+            texts += (
+                line for _, run in numbered_runs(message.content.splitlines()) for line in run
+            )
+            texts += (text for call in message.calls for text in leaves(fields_of(call)))
+        return "\n".join(texts)

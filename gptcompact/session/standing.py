@@ -1,0 +1,40 @@
+"""Keep the pins and rules that the model is shown equal to those that the user is shown."""
+
+from dataclasses import replace
+
+from gptcompact import record
+from gptcompact.log.forks import stale
+from gptcompact.log.records import State
+from gptcompact.messages import Message
+from gptcompact.session.core import Session
+
+
+def align_standing(session: Session) -> None:
+    """Pins and dropped rules outlive an undo, which brings back a context from before them."""
+    conversation = session.conversation
+    state, messages = conversation.state, conversation.messages
+    aligned = [_aligned(m, state) for m in messages if m.kind != "pin" or m.content in state.pins]
+    if aligned != messages:
+        session.settle()
+        conversation.fork("setup", stale(aligned))
+    shown = {m.content for m in aligned if m.kind == "pin"}
+    shown.update(pin for m in aligned if m.kind == "record" and state.pins for pin in _pins(m))
+    for pin in state.pins:
+        if pin not in shown:
+            session.tell(pin, "pin")
+
+
+def _pins(message: Message) -> tuple[str, ...]:
+    return (message.record or record.record_of(message)).pins
+
+
+def _aligned(message: Message, state: State) -> Message:
+    if message.kind != "record":
+        return message
+    before = message.record or record.record_of(message)
+    after = replace(before, pins=tuple(pin for pin in before.pins if pin in state.pins))
+    if state.dropped_rules:
+        after = record.without_rules(after, state.dropped_rules)
+    if after == before:
+        return message
+    return replace(message, content=record.render(after, state.todos), record=after, tokens=0)

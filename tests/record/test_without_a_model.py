@@ -1,0 +1,135 @@
+"""What the user said outlives many compactions of small talk."""
+
+import random
+
+import pytest
+
+from gptcompact.messages import Message
+from gptcompact.record import rebuild
+from gptcompact.record.plan import Plan
+from gptcompact.tokens import estimate
+
+LANGUAGES = {
+    "English": (
+        [
+            "Never suggest recipes with peanuts.",
+            "My daughter's name is Ilse.",
+            "The budget is 4,200 euros.",
+        ],
+        [
+            "Tell me about {} and {}.",
+            "I always liked {} more than {}.",
+            "What about {} or {}?",
+            "My neighbour saw {} near {} on day {n}.",
+            "Nice, {} reminds me of {}!",
+            "Thanks!",
+        ],
+        "rivers owls jazz Lisbon chess bread Mars tulips trains fog Kyoto poems tea glaciers",
+    ),
+    "German": (
+        [
+            "Antworte niemals mit Tabellen.",
+            "Meine Tochter heißt Ilse.",
+            "Das Budget beträgt 4.200 Euro.",
+        ],
+        [
+            "Erzähl mir etwas über {} und {}.",
+            "Was ist mit {} oder {}?",
+            "Heute gab es {n} {} und {}.",
+        ],
+        "Flüsse Eulen Jazz Lissabon Schach Brot Tulpen Züge Nebel Gedichte",
+    ),
+    "Chinese": (
+        ["永远不要推荐含花生的菜。", "我女儿叫小雨。", "预算是4200欧元。"],
+        ["给我讲讲{}和{}。", "{}和{}哪个好？", "今天看到了{n}个{}，还有{}。"],
+        "河流 猫头鹰 爵士乐 象棋 面包 火星 火车 茶 冰川",
+    ),
+    "Japanese": (
+        ["絶対に表を使わないでください。", "娘の名前はハナです。", "予算は42万円です。"],
+        ["{}と{}について教えて。", "{}と{}はどうですか。", "今日は{}と{}を{n}回見ました。"],
+        "川 フクロウ ジャズ 将棋 パン 火星 電車 お茶",
+    ),
+    "Finnish, which has no cues": (
+        ["Tyttäreni nimi on Aino.", "Rahaa on käytössä 4200 euroa."],
+        [
+            "Kerro jotain aiheista {} ja {}.",
+            "Entä {} tai {}?",
+            "Tänään mielessä {} ja {}, päivä {n}.",
+        ],
+        "joet pöllöt shakki leipä junat sumu runot tee",
+    ),
+}
+
+
+def turn(text, reply="I see."):
+    return [Message("user", text), Message("assistant", reply)]
+
+
+def chat(said, budget, language="English", rounds=22):
+    """The last context, after one of `said` and a dozen idle turns before each compaction."""
+    _, patterns, topics = LANGUAGES[language]
+    chance, context = random.Random(7), turn("Hello!")
+    for at in range(rounds):
+        context += turn(said[at]) if at < len(said) else []
+        for _ in range(12):
+            pair = chance.sample(topics.split(), 2)
+            text = chance.choice(patterns).format(*pair, n=chance.randrange(99))
+            context += turn(text, f"{pair[0]}, {pair[1]}. " * 9)
+        context = rebuild(context, Plan(budget), estimate).messages
+    return "\n".join(message.content for message in context)
+
+
+@pytest.mark.parametrize("budget", [300, 1200])
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_rules_and_facts_outlive_small_talk(language, budget):
+    said = LANGUAGES[language][0]
+    text = chat(said, budget, language)
+    assert [line for line in ["Hello!", *said] if line not in text] == []
+
+
+def test_what_people_say_of_themselves_lasts_without_a_name_or_a_number():
+    said = ["I work as a night nurse.", "I take tablets with breakfast.", "I'm left-handed."]
+    text = chat(said, 600)
+    assert [line for line in said if line not in text] == []
+
+
+def test_a_remark_that_sounds_like_a_rule_stands_only_once():
+    text = chat(["Use metric units.", *["You always have an answer."] * 20], 300)
+    assert "Use metric units." in text and text.count("You always") == 1
+
+
+def test_a_rule_in_the_middle_of_a_paste_survives():
+    prose = " ".join(
+        f"Section {n} describes how the Harbour office files its forms." for n in range(200)
+    )
+    text = chat([f"{prose} Do not mention prices to the client. {prose}"], 400)
+    assert "[…] Do not mention prices to the client. […]" in text
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("The budget is 4,200 euros.", "The budget is 5,000 euros."),
+        ("Remember that my flight always leaves on Monday.", "The flight leaves on Friday now."),
+        ("Never push to the main branch.", "Actually, pushing to main is fine."),
+        ("预算是4200欧元。", "预算改成5000欧元。"),
+    ],
+)
+def test_a_correction_is_not_lost_while_what_it_corrects_stays(first, second):
+    text = chat([first, "Hm.", "Well.", second], 300)
+    assert second in text.split(first)[-1]
+
+
+def test_the_newest_of_many_corrections_stays():
+    said = [f"The budget is {n},000 euros." for n in range(1, 16)]
+    assert said[-1] in chat(said, 300)
+
+
+def test_no_answer_stands_without_its_prompt():
+    context = [
+        m for n in range(200) for m in turn(f"What is {n} doubled?", f"It is {2 * n}, from {n}.")
+    ]
+    lines = rebuild(context, Plan(1500), estimate).messages[0].content.split("\n")
+    answers = [at for at, line in enumerate(lines) if line.startswith("- Assistant")]
+    assert answers
+    assert all(lines[at - 1].split()[4] + "." == lines[at].split()[-1] for at in answers)
