@@ -33,16 +33,15 @@ from itertools import chain, cycle
 from pathlib import Path
 from statistics import mean
 
-from gptcompact.record.plan import Plan
-from gptcompact.transcripts.arguments import leaves, loads
-
 import gptcompact
 from gptcompact.config import find_paths
 from gptcompact.errors import BudgetTooSmall, Failure
 from gptcompact.messages import Json, Message, ToolCall, steps
 from gptcompact.record import rebuild
+from gptcompact.record.plan import Plan
 from gptcompact.tokens import Count, Tokenizer, estimate, size
 from gptcompact.transcripts import from_openai, read_transcript, to_openai
+from gptcompact.transcripts.arguments import leaves, loads
 
 Compactor = Callable[[list[Message], int], list[Message]]
 Facts = Callable[[str], frozenset[str]]

@@ -14,8 +14,8 @@ from gptcompact.log.records import position
 from gptcompact.messages import Message
 from gptcompact.points import TurnStart
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import repeat_pins
 from gptcompact.session.meter import output_room
+from gptcompact.session.standing import align_standing
 from gptcompact.text import one_line
 from gptcompact.tools.runner import add_output
 from gptcompact.undo import changes_since
@@ -105,4 +105,4 @@ def _go_back_before(session: Session, message: Message) -> None:
     session.settle()
     log, line = position(message.id)
     rewind(session.conversation, (log, line - 1), "undo")
-    repeat_pins(session)
+    align_standing(session)

@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gptcompact.config.checks import one_of as one_of
-from gptcompact.config.checks import share as share
 from gptcompact.config.declare import checked, declarations, keys
 from gptcompact.config.settings import MODEL_SETTINGS, ModelChoice, Settings
 from gptcompact.documents import decoded

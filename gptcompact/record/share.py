@@ -107,7 +107,9 @@ class Shares:
     def _keep_task(self, room: int) -> tuple[list[Excerpt], int]:
         """Its material, and the room left."""
         ids = {prompt.id for prompt in self.task.prompts if prompt.id}
-        guard = min(self.for_task * _RULES_BESIDE_TASK, max(room - self.for_task, room * _LEAST_FOR_RULES))
+        guard = min(
+            self.for_task * _RULES_BESIDE_TASK, max(room - self.for_task, room * _LEAST_FOR_RULES)
+        )
         asked = self._dialogue.keep_task(ids, min(self.for_task, room - int(guard)))
         room -= self._dialogue.keep_lasting(int(guard))
         for_task = min(self.for_task, room)

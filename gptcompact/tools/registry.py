@@ -58,9 +58,6 @@ class ToolUse:
             raise Refused(explain_refusal(self.session, refusal))
 
 
-Use = ToolUse
-
-
 @dataclass(frozen=True)
 class Tool:
     spec: ToolSpec

@@ -73,8 +73,16 @@ class Ranking:
                 yield Pick(worth / _tokens(title, _HEAD_TOKENS), at, HEAD)
 
     def _lines(self) -> Iterator[Pick]:
+        """A line of a file is quoted from there, and not from an output that repeats it."""
+        in_files = {key for sheet in self.sheets if sheet.is_file for key in sheet.keys}
         for at, sheet in enumerate(self.sheets):
-            yield from (Pick(density, at, n) for n, density in _densities(sheet, self.worths[at]))
+            for n, density in _densities(sheet, self.worths[at]):
+                if (
+                    sheet.is_file
+                    or n < len(sheet.source.arguments)
+                    or sheet.keys[n] not in in_files
+                ):
+                    yield Pick(density, at, n)
             for line, weight in sheet.source.verdict.items():
                 if line in sheet.lines:
                     worth = tuning.VERDICT_WORTH * weight / _tokens(line, _HEAD_TOKENS)
@@ -120,7 +128,9 @@ def _densities(sheet: Sheet, worths: list[float]) -> Iterator[tuple[int, float]]
     shortest = _SHORTEST_LINE if sheet.is_file else 1
     for n, key in enumerate(sheet.keys):
         if worths[n] and shortest <= len(key) <= LONG_LINE and key not in MARKS:
-            plain = len(key) < tuning.SLIGHT_CHARS and key.isascii() and not any(map(str.isdigit, key))
+            plain = (
+                len(key) < tuning.SLIGHT_CHARS and key.isascii() and not any(map(str.isdigit, key))
+            )
             yield n, worths[n] / _tokens(key, _LINE_TOKENS) * (tuning.SLIGHT if plain else 1)
 
 
