@@ -10,7 +10,7 @@ from gptcompact.commands.registry import Commands
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_for_run
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
+from gptcompact.events import Answer, Ask, Emit, Notice, Progress, Question, Refusal
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.store import Busy, Store
 from gptcompact.plugins import Registries, add_configured, load_registries
@@ -22,6 +22,8 @@ from gptcompact.session.choice import choose, choose_summary_model
 from gptcompact.session.lifecycle import blank, enter, leave
 from gptcompact.tokens import Tokenizer
 from gptcompact.tools.preflight import running_commands
+
+_LONG_CONTEXT_BYTES = 8_000_000  # More than any window holds, as after an import.
 
 
 @contextmanager
@@ -43,6 +45,9 @@ def open_session(
 
     def warn(text: str) -> None:
         emit(Notice(text, "warning"))
+
+    def announce(text: str) -> None:
+        emit(Progress(text))
 
     paths, cwd = find_paths(), cwd or working_directory()
     settings, wanted = load_for_run(paths.config_file, given, warn)
@@ -66,7 +71,7 @@ def open_session(
             paths=paths,
             cwd=cwd,
             store=store,
-            index=Index(store.index_path if settings.save else None, warn),
+            index=Index(store.index_path if settings.save else None, warn, announce),
             conversation=conversation,
             model=model,
             summary_model=summary_model,
@@ -85,6 +90,8 @@ def open_session(
         closing.enter_context(running_commands(session))
         closing.callback(session.servers.close)
         add_configured(registries, session)
+        if (size := conversation.log.end) > _LONG_CONTEXT_BYTES:
+            emit(Notice(f"The context has {size // 10**6:,} MB, so counting it will take a while."))
         enter(session, system)
         if name and settings.save and not session.conversation.name:
             session.conversation = store.save(session.conversation.folder, name)

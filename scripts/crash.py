@@ -175,7 +175,7 @@ class Victim:
             assert history[message_id].content == text, f"{message_id} changed"
         for message in (message for message in history.values() if message.blob):
             assert reader.whole(folder, message).content.count("\n") == OUTPUT_LINES
-        assert len(state.compactions) >= self.compactions, "a compaction is missing"
+        assert state.compactions >= self.compactions, "a compaction is missing"
         ran = (self.folder / "ran").read_text().split() if (self.folder / "ran").exists() else []
         assert len(ran) == len(set(ran)), "a tool ran twice"
 

@@ -15,7 +15,6 @@ from gptcompact.commands.views import show_entries
 from gptcompact.config.paths import APP
 from gptcompact.errors import Failure, explain
 from gptcompact.log import reader
-from gptcompact.log.folder import DiskFolder
 from gptcompact.log.records import position
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
@@ -66,11 +65,7 @@ class HistoryTools:
     def search(self, query: str, conversation: str = "", limit: Limit = 10) -> str:
         """Find passages by keywords, in every conversation or in the named one."""
         store, warnings = self._store, list[str]()
-        folders = (
-            {conversation: store.folder(conversation)}
-            if conversation
-            else {name: DiskFolder(store.root / name) for name in store.names()}
-        )
+        folders = {conversation: store.folder(conversation)} if conversation else store.folders()
         with closing(Index(store.index_path, warnings.append)) as index:
             hits = index.search(query, folders, limit) if folders else []
         found = [

@@ -18,8 +18,9 @@ from gptcompact.commands.transfer import write_imported
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_settings
 from gptcompact.errors import Failure, UsageFailure, explain
+from gptcompact.log.naming import name_from
 from gptcompact.log.reader import log_name
-from gptcompact.log.store import Store, name_from
+from gptcompact.log.store import Store
 from gptcompact.providers import key_names
 from gptcompact.secrets import Keys
 from gptcompact.text import one_line, plural, printable

@@ -93,18 +93,13 @@ def search(query: tuple[str, ...], within: str | None, limit: int, as_json: bool
     """
     from dataclasses import asdict
 
-    from gptcompact.log.folder import DiskFolder
     from gptcompact.search import Index
 
     store, words = open_store(), " ".join(query)
     if within and _show_message(store, within, words, as_json):
         return
-    folders = (
-        {within: store.folder(within)}
-        if within
-        else {n: DiskFolder(store.root / n) for n in store.names()}
-    )
-    hits = Index(store.index_path, say).search(words, folders, limit) if folders else []
+    folders = {within: store.folder(within)} if within else store.folders()
+    hits = Index(store.index_path, say, say).search(words, folders, limit) if folders else []
     text = "\n\n".join(f"{hit.conversation} {hit.id} {hit.role}\n{hit.quoted}" for hit in hits)
     _show(text, [asdict(hit) for hit in hits], as_json)
     if not hits:
@@ -133,10 +128,21 @@ def rm(names: tuple[str, ...]) -> None:
     store = open_store()
     for name in names:
         store.folder(name)  # A misspelt name stops the command before anything is deleted.
-    for name in dict.fromkeys(names):
-        store.remove(name)
-        Index(store.index_path, say).forget(name)
-        say(f"Removed {name}.")
+    removed, faults = [], []
+    try:
+        for name in dict.fromkeys(names):
+            try:
+                store.remove(name)
+                removed.append(name)
+            except Failure as failure:
+                faults.append(str(failure))
+        store.sweep()
+    finally:
+        Index(store.index_path).forget(*removed)  # Once for all, as it rewrites the index.
+        for name in removed:
+            say(f"Removed {name}.")
+    if faults:
+        raise Failure("\n".join(faults))
 
 
 COMMANDS = (list_, status, search, rm)

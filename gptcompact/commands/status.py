@@ -49,7 +49,7 @@ def status_data(name: str, path: str, log: Log, gauge: Gauge, settings: Settings
         "until_compaction": max(gauge.threshold - gauge.used, 0)
         if gauge.window and settings.compaction != "off"
         else None,
-        "compactions": len(state.compactions),
+        "compactions": state.compactions,
         "pins": len(state.pins),
         **spending(state.spent, state.spent_on_summaries),
         "log": path,

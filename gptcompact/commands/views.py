@@ -1,6 +1,7 @@
 """Plain-text pictures of conversations, for slash commands and subcommands alike."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from gptcompact.errors import Failure
 from gptcompact.log import reader
 from gptcompact.log.folder import Folder
 from gptcompact.log.records import COMPACTIONS
-from gptcompact.log.store import Entry, Store
+from gptcompact.log.store import Store, Stored
 from gptcompact.messages import Json
 from gptcompact.text import columns, one_line, plural, printable
 
@@ -19,23 +20,23 @@ _LEAST_FOR_OPENING = 24  # Columns.
 _AGES = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
-def entry_data(entry: Entry) -> Json:
+def entry_data(entry: Stored) -> Json:
     state = entry.header.state if entry.header else None
     return {
         "name": entry.name,
         "updated": datetime.fromtimestamp(entry.updated, UTC).isoformat(timespec="seconds"),
         "model": state and state.model.name,
         "cwd": state and state.cwd,
-        "compactions": state and len(state.compactions),
+        "compactions": state and state.compactions,
         "damaged": state is None,
     }
 
 
-def show_entries(entries: Sequence[Entry]) -> str:
+def show_entries(entries: Sequence[Stored]) -> str:
     return table([_row(entry) for entry in entries])
 
 
-def show_openings(store: Store, entries: Sequence[Entry], width: int) -> str:
+def show_openings(store: Store, entries: Sequence[Stored], width: int) -> str:
     """Each name, when it was used and how it began. On a narrow screen that takes two rows."""
     rows = [[*_row(entry)[:2], _opening(store, entry, width)] for entry in entries]
     taken = sum(max(columns(row[at]) for row in rows) + 2 for at in (0, 1))
@@ -51,20 +52,21 @@ def _cut(text: str, room: int) -> str:
     return text
 
 
-def _opening(store: Store, entry: Entry, room: int) -> str:
+def _opening(store: Store, entry: Stored, room: int) -> str:
     """The start of its first prompt."""
     if entry.header is None:
         return ""
     with suppress(Failure):  # A damaged conversation is listed all the same.
         folder = store.folder(entry.name)
+        state = reader.with_undone(folder, entry.header)
         for number in reader.log_numbers(folder):
             for message in reader.mentions(folder, number, '"user"'):
-                if message.is_prompt and not reader.is_undone(entry.header.state, message.id):
+                if message.is_prompt and not reader.is_undone(state, message.id):
                     return printable(one_line(message.content, room))
     return ""
 
 
-def _row(entry: Entry) -> list[str]:
+def _row(entry: Stored) -> list[str]:
     if entry.header is None:
         return [entry.name, "damaged", "", ""]
     state = entry.header.state
@@ -109,9 +111,12 @@ def _padded(text: str, width: int) -> str:
     return text + " " * (width - columns(text))
 
 
-def show_tree(entries: Sequence[Entry], name: str, folder: Folder) -> str:
+def show_tree(entries: Sequence[Stored], name: str, folder: Folder) -> str:
     """The family of forks that a conversation belongs to, with its own logs under it."""
     states = {entry.name: entry.header.state for entry in reversed(entries) if entry.header}
+    forks_of = defaultdict(list)
+    for other, state in states.items():
+        forks_of[state.origin].append(other)
     line = [name]
     while (
         line[-1] in states and (origin := states[line[-1]].origin) in states and origin not in line
@@ -119,11 +124,9 @@ def show_tree(entries: Sequence[Entry], name: str, folder: Folder) -> str:
         line.append(origin)
 
     def branch(node: str) -> list[str]:
-        made = len(states[node].compactions) if node in states else 0
+        made = states[node].compactions if node in states else 0
         title = f"{node or 'unsaved'} ({plural(made, 'compaction')})" if made else node or "unsaved"
-        forks = [
-            other for other, s in states.items() if node and s.origin == node and other != line[-1]
-        ]
+        forks = [other for other in forks_of[node] if node and other != line[-1]]
         children = [[text] for text in _logs(folder)] if node == name else []
         children += map(branch, forks)
         return [title + (" ← you are here" if node == name else ""), *_indented(children)]

@@ -3,23 +3,25 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from io import BytesIO
 from itertools import chain
 from typing import Any
 from zlib import crc32
 
 from gptcompact.errors import Failure
 from gptcompact.log.folder import Folder, MemoryFolder
-from gptcompact.log.reader import Log, log_name, read_newest
+from gptcompact.log.image_files import load_images, store_images
+from gptcompact.log.reader import UNDONE_FILE, Log, log_name, read_newest
 from gptcompact.log.records import (
-    Change,
+    FORMAT,
     Charge,
     Header,
-    Record,
+    LogLine,
     State,
+    StateChange,
     from_line,
     is_shallow,
     to_line,
+    undone_json,
 )
 from gptcompact.messages import Message
 
@@ -32,6 +34,8 @@ class Conversation:
         self.folder = folder
         self.close = release
         self._reload()
+        if self.log.header.format < FORMAT and self.messages:
+            self.fork("upgrade", self.messages)  # A log's lines are all of its header's format.
 
     @classmethod
     def start(
@@ -74,14 +78,14 @@ class Conversation:
     def append(self, message: Message, whole: str | None = None) -> Message:
         """`whole` is the original text, when the message holds only a shortened form."""
         if whole is not None:
-            self.folder.publish(f"{self.next_id}.txt", whole.encode("utf-8", "replace"))
+            self.folder.publish(f"{self.next_id}.txt", [whole.encode("utf-8", "replace")])
         if message.reasoning and not is_shallow(message.reasoning.data):
             message = replace(message, reasoning=None)  # The reply is worth more than this.
         self._write(replace(message, id=self.next_id, blob=whole is not None))
         return self.messages[-1]
 
     def update(self, **values: Any) -> None:
-        self._write(Change(values))
+        self._write(StateChange(values))
 
     def charge(self, charge: Charge) -> None:
         self._write(charge)
@@ -91,18 +95,28 @@ class Conversation:
     ) -> None:
         """Start a new log with this context. A message without an id gets its first one here."""
         header.setdefault("parent", (self.log.number, self.log.lines))
-        number, opening = self.log.number + 1, Header(reason, now(), state or self.state, **header)
+        state = state or self.state
+        number = self.log.number + 1
+        opening = Header(
+            reason, now(), replace(state, undone=()), undos=len(state.undone), **header
+        )
         self.sync()
+        if opening.undos != self.log.header.undos:
+            self.folder.publish(UNDONE_FILE, [undone_json(state.undone)])
         self._unsure = True
+        messages = list(messages)
         publish(self.folder, number, opening, messages)
-        self._reload()
+        self._reload(messages)
 
     def sync(self) -> None:
         self.folder.sync(log_name(self.log.number))
 
-    def _write(self, record: Record) -> None:
-        log, line = self.log, to_line(record)
+    def _write(self, record: LogLine) -> None:
+        log = self.log
+        line = to_line(store_images(self.folder, record) if isinstance(record, Message) else record)
         stored = _read_back(line)
+        if isinstance(stored, Message):
+            stored = load_images(self.folder, stored)
         data = b"\n" + line if log.unterminated else line
         self._unsure = True
         self.folder.append(log_name(log.number), data, log.end)
@@ -110,22 +124,21 @@ class Conversation:
         log.end += len(data)
         log.unterminated = self._unsure = False
 
-    def _reload(self) -> None:
+    def _reload(self, held: Iterable[Message] = ()) -> None:
         """The disk is the truth, so it settles a write that an error or Ctrl-C cut short."""
-        self._log = read_newest(self.folder)
+        self._log = read_newest(self.folder, held)
         self._unsure = False
 
 
 def publish(folder: Folder, number: int, header: Header, messages: Iterable[Message]) -> None:
-    placed = (m if m.id else replace(m, id=f"{number}.{n}") for n, m in enumerate(messages, 2))
     opening = to_line(header)
     _read_back(opening)
-    lines = BytesIO()  # Joining them would hold an imported history twice.
-    lines.writelines(chain([opening], map(to_line, placed)))
-    folder.publish(log_name(number), lines.getvalue())
+    stored = [store_images(folder, message) for message in messages]
+    placed = (m if m.id else replace(m, id=f"{number}.{n}") for n, m in enumerate(stored, 2))
+    folder.publish(log_name(number), chain([opening], map(to_line, placed)))
 
 
-def _read_back(line: bytes) -> Record:
+def _read_back(line: bytes) -> LogLine:
     """A line that could not be read again would lock its owner out, so it is never written."""
     try:
         return from_line(line)

@@ -1,12 +1,16 @@
 """The files of one conversation: on disk, or in memory for one that is not saved."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from gptcompact.errors import Failure
+
+_OURS = re.compile(r".*\.(jsonl|json|txt)|image-.*")
 
 
 class Folder(Protocol):
@@ -15,13 +19,18 @@ class Folder(Protocol):
 
     def names(self) -> list[str]: ...
 
+    def has(self, name: str) -> bool: ...
+
     def size(self, name: str) -> int: ...
 
     def read(self, name: str) -> bytes: ...
 
+    def lines(self, name: str) -> Iterator[bytes]:
+        """One at a time, each with its newline, so that a large file is never held whole."""
+
     def first_line(self, name: str) -> bytes: ...
 
-    def publish(self, name: str, data: bytes) -> None:
+    def publish(self, name: str, parts: Iterable[bytes]) -> None:
         """Write a whole file, so that a crash leaves all of it or none."""
 
     def append(self, name: str, data: bytes, at: int) -> None:
@@ -38,6 +47,10 @@ class DiskFolder:
         with reported("read", self.path):
             return [name for name in os.listdir(self.path) if name[0] != "."]  # noqa: PTH208
 
+    def has(self, name: str) -> bool:
+        with reported("read", self.path / name):
+            return (self.path / name).exists()
+
     def size(self, name: str) -> int:
         with reported("read", self.path / name):
             return (self.path / name).stat().st_size
@@ -46,17 +59,21 @@ class DiskFolder:
         with reported("read", self.path / name):
             return (self.path / name).read_bytes()
 
+    def lines(self, name: str) -> Iterator[bytes]:
+        with reported("read", self.path / name), (self.path / name).open("rb") as file:
+            yield from file
+
     def first_line(self, name: str) -> bytes:
         path = f"{self.path}/{name}"  # `list` does this for each conversation, and Paths are slow.
         with reported("read", path), open(path, "rb") as file:  # noqa: PTH123
             return file.readline()
 
-    def publish(self, name: str, data: bytes) -> None:
+    def publish(self, name: str, parts: Iterable[bytes]) -> None:
         partial = self.path / ".partial"
         with reported("write", self.path / name):
             try:
                 with _private(partial, "wb") as file:
-                    file.write(data)
+                    file.writelines(parts)
                     file.flush()
                     os.fsync(file.fileno())
                 partial.replace(self.path / name)
@@ -85,17 +102,23 @@ class MemoryFolder:
     def names(self) -> list[str]:
         return list(self._files)
 
+    def has(self, name: str) -> bool:
+        return name in self._files
+
     def size(self, name: str) -> int:
         return len(self._file(name))
 
     def read(self, name: str) -> bytes:
         return bytes(self._file(name))
 
-    def first_line(self, name: str) -> bytes:
-        return self.read(name).partition(b"\n")[0]
+    def lines(self, name: str) -> Iterator[bytes]:
+        return BytesIO(self._file(name))
 
-    def publish(self, name: str, data: bytes) -> None:
-        self._files[name] = bytearray(data)
+    def first_line(self, name: str) -> bytes:
+        return next(self.lines(name), b"")
+
+    def publish(self, name: str, parts: Iterable[bytes]) -> None:
+        self._files[name] = bytearray().join(parts)
 
     def append(self, name: str, data: bytes, at: int) -> None:
         self._files[name][at:] = data
@@ -110,11 +133,11 @@ class MemoryFolder:
 
 
 def copy_files(source: Folder, target: Folder) -> Folder:
-    """Logs first: the source may be growing, and an output's file is written before its line."""
-    for suffix in (".jsonl", ".txt"):
-        for name in source.names():
-            if name.endswith(suffix):
-                target.publish(name, source.read(name))
+    """Logs first: the source may be growing, and any other file is written before its line."""
+    for is_log in (True, False):
+        for name in filter(_OURS.fullmatch, source.names()):
+            if name.endswith(".jsonl") == is_log:
+                target.publish(name, source.lines(name))
     return target
 
 

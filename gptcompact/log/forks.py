@@ -17,6 +17,7 @@ def rewind(conversation: Conversation, last: Position, reason: str) -> None:
         now.state,
         todos=then.state.todos,
         compactions=then.state.compactions,
+        last_compaction=then.state.last_compaction,
         restored=then.state.restored,
         undone=(*now.state.undone, ((last[0], last[1] + 1), (now.number, now.lines))),
     )
@@ -31,14 +32,20 @@ def restore(conversation: Conversation) -> None:
     folder, state = conversation.folder, conversation.state
     if not state.compactions:
         raise Failure("There is no compaction to undo.")
-    *standing, last = state.compactions
+    last = state.last_compaction
     parent = read_header(folder, last).parent
     if parent is None:
         raise Failure(f"Log {last} of {folder.path} names no parent, so it cannot be undone.")
     present = {m.id: m for m in conversation.messages}  # An input read in parts stays short.
     since = (present.get(message.id, message) for message in history(folder, state, last))
-    messages = [*read_log(folder, *parent).messages, *since]
-    state = replace(state, compactions=tuple(standing), restored=True)
+    then = read_log(folder, *parent)
+    messages = [*then.messages, *since]
+    state = replace(
+        state,
+        compactions=then.state.compactions,
+        last_compaction=then.state.last_compaction,
+        restored=True,
+    )
     conversation.fork("restore", _under_present_system(conversation, stale(messages)), state)
 
 

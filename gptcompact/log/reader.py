@@ -1,27 +1,33 @@
 """Read the logs of a conversation. Reading needs no lock and changes nothing."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from gptcompact.errors import Failure
 from gptcompact.log import records
 from gptcompact.log.folder import Folder
+from gptcompact.log.image_files import load_images
 from gptcompact.log.records import (
-    Change,
     Charge,
     Header,
+    IdRange,
+    LogLine,
     NewerFormat,
-    Record,
     State,
+    StateChange,
     from_line,
     position,
+    undone_from,
 )
 from gptcompact.messages import Message
 from gptcompact.text import decode
 from gptcompact.tokens import Count, message_size
 
 MESSAGE_ID = records.MESSAGE_ID
+UNDONE_FILE = "undone.json"
 _LOG_NAME = re.compile(r"([0-9]{6})\.jsonl")
 
 
@@ -40,7 +46,7 @@ class Log:
     reported: tuple[int, int] | None = None
     _totals: dict[Count, list[int]] = field(default_factory=dict, compare=False)
 
-    def line_of(self, record: Record | None) -> int:
+    def line_of(self, record: LogLine | None) -> int:
         """The line that a message of this log was written on, wherever an editor has moved it."""
         if isinstance(record, Message) and record.id.startswith(f"{self.number}."):
             return position(record.id)[1]
@@ -53,12 +59,12 @@ class Log:
             totals.append(totals[-1] + message_size(message, count))
         return totals
 
-    def apply(self, record: Record | None) -> None:
+    def apply(self, record: LogLine | None) -> None:
         self.lines = max(self.lines + 1, self.line_of(record))
         match record:
             case Message():
                 self.messages.append(record)
-            case Change(values):
+            case StateChange(values):
                 self.state = replace(self.state, **values)
                 if "scale" in values:  # It is set when an overflow has proved the count wrong.
                     self.reported = None
@@ -85,31 +91,64 @@ def read_header(folder: Folder, number: int) -> Header:
     return header
 
 
-def read_log(folder: Folder, number: int, last_line: int | None = None) -> Log:
-    """With `last_line`, it ends before the first message that was added after that line."""
-    data = _without_stump(folder.read(log_name(number)))
-    lines = data.removesuffix(b"\n").split(b"\n")
-    header = _parse(folder, number, 1, lines[0])
+def read_log(
+    folder: Folder, number: int, last_line: int | None = None, held: Iterable[Message] = ()
+) -> Log:
+    """With `last_line`, it ends before the first message that was added after that line.
+
+    A message that equals one of those `held` is that very one, and takes no memory again.
+    """
+    known = {message.id: message for message in held}
+
+    def prepare(message: Message) -> Message:
+        message = load_images(folder, message)
+        return known[message.id] if known.get(message.id) == message else message
+
+    return _read(folder, number, prepare, last_line)
+
+
+def _read(
+    folder: Folder, number: int, prepare: Callable[[Message], Message], last_line: int | None = None
+) -> Log:
+    lines = _whole_lines(folder, number)
+    line = next(lines, b"")
+    header = _parse(folder, number, 1, line)
     assert isinstance(header, Header)
-    log = Log(number, header, header.state, end=len(data), unterminated=data[-1:] != b"\n")
-    for line_number, line in enumerate(lines[1:], 2):
-        record = _parse(folder, number, line_number, line) if line.strip() else None
+    log = Log(number, header, header.state, end=len(line), unterminated=line[-1:] != b"\n")
+    for line_number, line in enumerate(lines, 2):
+        record = None if line.isspace() else _parse(folder, number, line_number, line)
         if last_line is not None and log.line_of(record) > last_line:
             break
-        log.apply(record)
+        log.apply(prepare(record) if isinstance(record, Message) else record)
+        log.end, log.unterminated = log.end + len(line), line[-1:] != b"\n"
     return log
 
 
-def read_newest(folder: Folder) -> Log:
+def read_newest(folder: Folder, held: Iterable[Message] = ()) -> Log:
     numbers = log_numbers(folder)
     if not numbers:
         raise Failure(f"{folder.path} holds no log. Restore its files, or remove the folder.")
-    return read_log(folder, numbers[-1])
+    log = read_log(folder, numbers[-1], held=held)
+    log.state = replace(log.state, undone=with_undone(folder, log.header).undone)
+    return log
+
+
+def with_undone(folder: Folder, newest: Header) -> State:
+    """The newest header's state, with the undone ranges, which a header of format 2 only counts."""
+    if not newest.undos:
+        return newest.state
+    undone: tuple[IdRange, ...] = ()
+    with suppress(Failure, ValueError, RecursionError):
+        undone = undone_from(folder.read(UNDONE_FILE))[: newest.undos]
+    if len(undone) < newest.undos:  # The file is lost or damaged, but it only spares this walk.
+        headers = ((number, read_header(folder, number)) for number in log_numbers(folder))
+        undos = ((h.parent, number) for number, h in headers if h.reason == "undo" and h.parent)
+        undone = tuple(((log, line + 1), (number, 0)) for (log, line), number in undos)
+    return replace(newest.state, undone=undone)
 
 
 def is_undone(state: State, message_id: str) -> bool:
-    at = position(message_id)
-    return any(start <= at <= end for start, end in state.undone)
+    return bool(state.undone) and bisect(state.undone_edges, position(message_id)) % 2 == 1
 
 
 def originals(log: Log) -> Iterator[Message]:
@@ -125,16 +164,16 @@ def history(folder: Folder, state: State, first_log: int = 1) -> Iterator[Messag
     """Every original message that was not undone, oldest first."""
     for number in log_numbers(folder):
         if number >= first_log:
-            yield from (
-                m for m in originals(read_log(folder, number)) if not is_undone(state, m.id)
-            )
+            for message in originals(_read(folder, number, lambda stored: stored)):
+                if not is_undone(state, message.id):
+                    yield load_images(folder, message)  # Only now, and not for every copy.
 
 
 def find(folder: Folder, state: State, message_id: str) -> Message | None:
     if not MESSAGE_ID.fullmatch(message_id) or is_undone(state, message_id):
         return None
     number = position(message_id)[0]
-    if number not in log_numbers(folder):
+    if not folder.has(log_name(number)):
         return None
     return next(
         (m for m in mentions(folder, number, f'"{message_id}"') if m.id == message_id), None
@@ -143,10 +182,10 @@ def find(folder: Folder, state: State, message_id: str) -> Message | None:
 
 def mentions(folder: Folder, number: int, mark: str) -> Iterator[Message]:
     """The messages of a log whose JSON holds this text. It spares parsing the others."""
-    data, wanted = folder.read(log_name(number)), mark.encode("utf-8", "replace")
-    for line, text in enumerate(_without_stump(data).split(b"\n") if wanted in data else (), 1):
+    wanted = mark.encode("utf-8", "replace")
+    for line, text in enumerate(_whole_lines(folder, number), 1):
         if wanted in text and isinstance(record := _parse(folder, number, line, text), Message):
-            yield record
+            yield load_images(folder, record)
 
 
 def whole(folder: Folder, message: Message) -> Message:
@@ -157,17 +196,18 @@ def whole(folder: Folder, message: Message) -> Message:
     return replace(message, content=content, blob=False, tokens=0)
 
 
-def _without_stump(data: bytes) -> bytes:
+def _whole_lines(folder: Folder, number: int) -> Iterator[bytes]:
     """A write that was cut short leaves a last line with no newline, which is no record."""
-    end = data.rfind(b"\n") + 1
-    try:
-        from_line(data[end:])
-    except ValueError:
-        return data[:end]
-    return data
+    for line in folder.lines(log_name(number)):
+        if not line.endswith(b"\n"):
+            with suppress(ValueError):
+                from_line(line)
+                yield line
+            return  # A writer may be adding the rest of it.
+        yield line
 
 
-def _parse(folder: Folder, number: int, line_number: int, line: bytes) -> Record:
+def _parse(folder: Folder, number: int, line_number: int, line: bytes) -> LogLine:
     try:
         record = from_line(line)
         if isinstance(record, Header) != (line_number == 1):

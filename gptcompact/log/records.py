@@ -5,8 +5,10 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
+import msgspec
 from msgspec import Meta, ValidationError, convert
 
 from gptcompact.config import ModelChoice
@@ -18,9 +20,9 @@ T = TypeVar("T")
 FORMAT = 2
 MAX_DEPTH = 100  # Of a provider's reasoning data, the one part that has no fixed shape.
 MESSAGE_ID = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}")
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 COMPACTIONS = ("manual", "threshold", "overflow", "model")
 Position = tuple[Natural, Natural]  # Log and line.
+IdRange = tuple[Position, Position]  # From and to, both included.
 Purpose = Literal["chat", "summary", "reading"]
 
 
@@ -44,8 +46,9 @@ class State:
     dropped_rules: tuple[Rule, ...] = ()  # By `/rules drop`.
     todos: tuple[Todo, ...] = ()
     skills: tuple[SkillLoad, ...] = ()
-    undone: tuple[tuple[Position, Position], ...] = ()  # From and to, both included.
-    compactions: tuple[Natural, ...] = ()  # The logs whose compactions stand.
+    undone: tuple[IdRange, ...] = ()  # Only for the newest log: see `reader.with_undone`.
+    compactions: Natural = 0  # How many stand.
+    last_compaction: Natural = 0  # The log that the last of them began.
     restored: bool = False  # A compaction was undone, so the next waits until it is needed.
     scale: Annotated[float, Meta(gt=0.01, lt=100)] = 1.0  # The provider's count over ours.
     window: Natural | None = None  # In effect at the last step.
@@ -56,7 +59,23 @@ class State:
 
     def compacted(self, log: int) -> "State":
         """The state with which a compaction starts that log."""
-        return replace(self, compactions=(*self.compactions, log), restored=False)
+        # Of a skill's loads, the first is the last to be undone, and the last gives its rank.
+        firsts = {load.path: load for load in reversed(self.skills)}
+        lasts = {load.path: load for load in self.skills}
+        skills = tuple(s for s in self.skills if s in (firsts[s.path], lasts[s.path]))
+        count = self.compactions + 1
+        return replace(self, compactions=count, last_compaction=log, restored=False, skills=skills)
+
+    @cached_property
+    def undone_edges(self) -> list[Position]:
+        """In order, where an undone stretch begins and where the history resumes, by turns."""
+        edges: list[Position] = []
+        for start, (log, line) in sorted(self.undone):
+            if edges and start <= edges[-1]:
+                edges[-1] = max(edges[-1], (log, line + 1))
+            elif start <= (log, line):
+                edges += [start, (log, line + 1)]
+        return edges
 
 
 @dataclass(frozen=True)
@@ -67,10 +86,12 @@ class Header:
     parent: Position | None = None
     tokens_before: Natural = 0
     tokens_after: Natural = 0
+    undos: Natural = 0  # How many ranges of the undone file hold.
+    format: int = FORMAT
 
 
 @dataclass(frozen=True)
-class Change:
+class StateChange:
     """New values for some fields of the state."""
 
     values: Json
@@ -85,7 +106,7 @@ class Charge:
     reported: bool = False  # Its input is the provider's count of the context up to this line.
 
 
-Record = Header | Message | Change | Charge
+LogLine = Header | Message | StateChange | Charge
 
 _MESSAGE_DEFAULTS = {item.name: item.default for item in fields(Message)}
 
@@ -94,8 +115,16 @@ class NewerFormat(ValueError):
     pass
 
 
-def to_line(record: Record) -> bytes:
+def to_line(record: LogLine) -> bytes:
     return _encode(_to_json(record)) + b"\n"
+
+
+def undone_json(undone: tuple[IdRange, ...]) -> bytes:
+    return msgspec.json.encode(undone)
+
+
+def undone_from(data: bytes) -> tuple[IdRange, ...]:
+    return msgspec.json.decode(data, type=tuple[IdRange, ...])
 
 
 def _encode(data: Any) -> bytes:
@@ -104,20 +133,21 @@ def _encode(data: Any) -> bytes:
 
 
 def _decode(line: bytes) -> Any:
-    """We never write a lone surrogate, but JSON can spell one, and nothing else could print it."""
-    data = json.loads(line.removeprefix(BOM_UTF8).decode())
-    return json.loads(_encode(data)) if _SURROGATE.search(line) else data
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:  # It refuses a BOM, NaN and a lone surrogate, which we mend.
+        return json.loads(_encode(json.loads(line.removeprefix(BOM_UTF8).decode())))
 
 
 def _plain(value: Any) -> Json:
     return {item.name: getattr(value, item.name) for item in fields(value)}
 
 
-def _to_json(record: Record) -> Json:
+def _to_json(record: LogLine) -> Json:
     match record:
         case Header():
-            return {"type": "header", "format": FORMAT, **vars(record)}
-        case Change(values):
+            return {"type": "header", "format": record.format, **vars(record)}
+        case StateChange(values):
             return {"type": "state", **values}
         case Charge(purpose, usage, reported):
             return {"type": "usage", "purpose": purpose, "reported": reported, **_plain(usage)}
@@ -126,7 +156,7 @@ def _to_json(record: Record) -> Json:
             return {"type": "message"} | {k: v for k, v in pairs if v != _MESSAGE_DEFAULTS[k]}
 
 
-def from_line(line: bytes) -> Record:
+def from_line(line: bytes) -> LogLine:
     """Raises ValueError for anything that is not a whole, well-typed record."""
     try:
         data = _decode(line)
@@ -166,6 +196,10 @@ def _charge(data: Json) -> Charge:
 
 def _plausible(usage: Usage) -> Usage:
     """These come from providers, whose absurd figures must not make a log unreadable."""
+    if all(
+        0 <= n <= MOST_COUNTED for n in (usage.input, usage.cached, usage.output, usage.cost or 0)
+    ):
+        return usage
     counts: Json = {
         name: min(max(value, 0), MOST_COUNTED)
         for name, value in _plain(usage).items()
@@ -176,24 +210,28 @@ def _plausible(usage: Usage) -> Usage:
 
 
 def _state(data: Json) -> State:
+    if isinstance(logs := data.get("compactions"), list):  # Format 1 lists them all.
+        data |= {"compactions": len(logs), "last_compaction": max(logs, default=0)}
     state = _built(data, State)
     spent, on_summaries = _plausible(state.spent), _plausible(state.spent_on_summaries)
+    if spent is state.spent and on_summaries is state.spent_on_summaries:
+        return state
     return replace(state, spent=spent, spent_on_summaries=on_summaries)
 
 
-def _change(data: Json) -> Change:
+def _change(data: Json) -> StateChange:
     state = _state(data)
-    return Change({name: getattr(state, name) for name in data})
+    return StateChange({name: getattr(state, name) for name in data})
 
 
 def _header(data: Json) -> Header:
-    version = convert(data.pop("format"), int)
+    version = convert(data["format"], int)
     if version > FORMAT:
         raise NewerFormat(f"it has format {version}, and this release reads up to {FORMAT}")
     return _built(data | {"state": _state(data["state"])}, Header)
 
 
-_READERS: dict[str, Callable[[Json], Record]] = {
+_READERS: dict[str, Callable[[Json], LogLine]] = {
     "header": _header,
     "message": _message,
     "state": _change,

@@ -1,31 +1,24 @@
 """The data folder: every stored conversation by name, and the lock on each."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from os.path import getmtime
 from pathlib import Path
 
-from gptcompact.errors import Failure, UsageFailure
+from gptcompact.errors import Failure, explain
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.folder import DiskFolder, Folder, copy_files, reported, sync_names
+from gptcompact.log.locks import lock
+from gptcompact.log.naming import checked_name
 from gptcompact.log.reader import log_name, log_numbers, read_header
 from gptcompact.log.records import Header
 from gptcompact.text import suggestion
 
-# Accents and vowel signs, which `\w` lacks.
-_MARKS = r"\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e01-\u0e3a\u0e40-\u0e4e"
-_NAME = re.compile(rf"\w[\w{_MARKS} .+@-]{{0,59}}(?<![ .])")
-_RUN = re.compile(rf"[\w{_MARKS}-]+")
-# Longer runs with digits are ids or secrets. Scripts without spaces have no words to pick.
-_WORD = re.compile(r"[^\W\d_][^\d_]{1,15}|[^\W\d_][^_]{1,5}")
-_UNSPACED = "\u2e80"
-_FILLER = frozenset(
-    "about an and are at be can could did do does for from hello hey hi how im in is it me my of "  # noqa: SIM905
-    "on or please see tell that the there this to was we what when which why with would you".split()
-)
+_STAGING = ".new-"  # Starts the name of a folder that is being made or removed.
+_LOCK = ".lock"
 
 
 class Busy(Failure):
@@ -33,7 +26,9 @@ class Busy(Failure):
 
 
 @dataclass(frozen=True)
-class Entry:
+class Stored:
+    """A conversation as a list shows it."""
+
     name: str
     updated: float
     header: Header | None  # Of the newest log; None when it is damaged.
@@ -51,7 +46,7 @@ class Store:
         with os.scandir(self.root) as found:
             return [item.name for item in found if item.name[0] != "." and item.is_dir()]
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[Stored]:
         """Newest first."""
         return list(self._entries())
 
@@ -69,6 +64,9 @@ class Store:
             hint = suggestion(name, self.names()) or " `gptcompact list` shows the stored ones."
             raise Failure(f"There is no conversation named {name!r}.{hint}")
         return DiskFolder(self._path(name))
+
+    def folders(self) -> dict[str, DiskFolder]:
+        return {name: DiskFolder(self.root / name) for name in self.names()}
 
     def open(self, name: str) -> Conversation:
         folder = self.folder(name)
@@ -101,34 +99,42 @@ class Store:
             self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.root.mkdir(mode=0o700, exist_ok=True)
             # Built out of sight and renamed, so that a crash leaves no half conversation.
-            staging = DiskFolder(Path(mkdtemp(prefix=".new-", dir=self.root)))
+            staging = DiskFolder(Path(mkdtemp(prefix=_STAGING, dir=self.root)))
+            release = _lock(staging.path, name)
             try:
-                release = _lock(staging.path, name)
                 fill(staging)
                 name = self._claim(staging.path, name, stem)
-                sync_names(self.root)
-            finally:
+            except BaseException:
                 _delete(staging.path)
+                release()
+                raise
+            sync_names(self.root)
         return name, release
 
     def remove(self, name: str) -> None:
-        path = self.folder(name).path
-        release = _lock(path, name)
-        with reported("write", path):
-            doomed = path.rename(self.root / f".new-{os.getpid()}")
-            release()
-            _delete(doomed, surely=True)
-            self._sweep()
-
-    def _sweep(self) -> None:
-        """Delete the copies that killed processes left half made, since they hold text too."""
-        for path in self.root.glob(".new-*"):
+        with reported("write", self.data), lock(self.data / ".removing", wait=True):
+            path = self.folder(name).path
+            release = _lock(path, name)
             try:
-                release = _lock(path, "")
-            except Busy:
-                continue
-            _delete(path)
-            release()
+                # Renamed first, so that a crash leaves no half conversation.
+                doomed = path.rename(self.root / f"{_STAGING}{os.urandom(8).hex()}")
+                _delete(doomed, surely=True)
+            except OSError as error:
+                raise Failure(
+                    f"Cannot remove all of {name!r}: {explain(error)} Check its permissions."
+                ) from error
+            finally:
+                release()
+
+    def sweep(self) -> None:
+        """Delete what killed processes left half made or half removed, since it holds text too."""
+        with reported("write", self.data), lock(self.data / ".removing", wait=True):
+            for path in self.root.glob(f"{_STAGING}*"):
+                with suppress(Failure):  # It is in use, or has just got its name.
+                    if DiskFolder(path).names():  # An empty one may be about to get its lock.
+                        release = _lock(path, "")
+                        _delete(path)
+                        release()
 
     def _claim(self, staging: Path, name: str, stem: str) -> str:
         numbered = (stem if n == 1 else f"{stem[:52]}-{n}" for n in count(1))
@@ -142,23 +148,18 @@ class Store:
         raise Busy(f"Another process has just created {name!r}. Wait for it, or use another name.")
 
     def _path(self, name: str) -> Path:
-        if not _NAME.fullmatch(name):
-            raise UsageFailure(
-                f"{name!r} cannot name a conversation. Use up to 60 letters, digits, spaces, "
-                "dots, dashes and underscores, starting with a letter or a digit."
-            )
-        return self.root / name
+        return self.root / checked_name(name)
 
-    def _entries(self) -> Iterator[Entry]:
+    def _entries(self) -> Iterator[Stored]:
         """A header is read only when its entry is asked for."""
-        folders = {name: DiskFolder(self.root / name) for name in self.names()}
+        folders = self.folders()
         stamps = ((*_newest(folder), name) for name, folder in folders.items())
         for updated, number, name in sorted(stamps, reverse=True):
             try:
                 header = read_header(folders[name], number)
             except Failure:
                 header = None
-            yield Entry(name, updated, header)
+            yield Stored(name, updated, header)
 
 
 def _newest(folder: DiskFolder) -> tuple[float, int]:
@@ -170,30 +171,20 @@ def _newest(folder: DiskFolder) -> tuple[float, int]:
         return 0, 1
 
 
-def name_from(prompt: str) -> str:
-    """A readable name, from the first telling words of a prompt."""
-    runs = _RUN.findall(re.sub("['’]", "", prompt[:400].lower()))
-    runs = [run[:16] if run >= _UNSPACED else run for run in runs]
-    words = [run for run in runs if _WORD.fullmatch(run) and run not in _FILLER]
-    return "-".join(words[:4])[:40].rstrip("-") or "chat"
-
-
 def _delete(path: Path, *, surely: bool = False) -> None:
     from shutil import rmtree
 
     rmtree(path, ignore_errors=not surely)
 
 
-def _lock(path: Path, name: str) -> Callable[[], None]:
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(path / ".lock", mode=0o600, thread_local=False)
-    with reported("write", path):
+def _lock(folder: Path, name: str) -> Callable[[], None]:
+    with reported("write", folder):
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
+            return lock(folder / _LOCK, wait=False).close
+        except FileNotFoundError:
+            raise Failure(f"Another process has just removed {name!r}.") from None
+        except BlockingIOError:
             raise Busy(
                 f"The conversation {name!r} is open in another process. "
                 "Close it there first. To chat in a copy, use `chat --fork`."
             ) from None
-    return lock.release

@@ -35,7 +35,7 @@ def recent_messages(conversation: Conversation) -> list[Message]:
     before: list[Message] = []
     if state.compactions and sum(message.is_prompt for message in context) < _TURNS:
         with suppress(Failure):  # A damaged old log must not stand in the way of a resume.
-            before = reader.read_log(conversation.folder, state.compactions[-1] - 1).messages
+            before = reader.read_log(conversation.folder, state.last_compaction - 1).messages
     by_id = {message.id: message for message in (*before, *context)}
     return [message for message in by_id.values() if not reader.is_undone(state, message.id)]
 

@@ -90,14 +90,30 @@ def remove(db: sqlite3.Connection, start: int, stop: int) -> None:
     db.execute("DELETE FROM logs WHERE key >= ? AND key < ?", (start, stop))
 
 
+def forget(db: sqlite3.Connection, names: Iterable[str]) -> None:
+    """Take out these conversations, and any whose folder was deleted or renamed by other means.
+
+    Each leaves a nameless row until `scrub` is done, so that a crash in between is made up for.
+    """
+    doomed = set(map(os.fsencode, names))
+    with transaction(db):
+        for number, name, place in db.execute("SELECT * FROM conversations").fetchall():
+            if name in doomed or (place and not os.path.isdir(place)):  # noqa: PTH112 (bytes)
+                remove(db, number << CONVERSATION_SHIFT, number + 1 << CONVERSATION_SHIFT)
+                db.execute("REPLACE INTO conversations(id) VALUES (?)", (number,))
+
+
 def scrub(db: sqlite3.Connection) -> None:
     """Rewrite the file, since deleted words linger in old segments, free pages and the journal."""
+    if not db.execute("SELECT 1 FROM conversations WHERE name IS NULL").fetchone():
+        return
     for table in _FORMS:
         db.execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
     db.execute("PRAGMA temp_store=FILE")  # The copy may be large.
     db.execute("VACUUM")
     if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise sqlite3.OperationalError("a reader still holds the old pages")
+    db.execute("DELETE FROM conversations WHERE name IS NULL")
 
 
 class Scope:

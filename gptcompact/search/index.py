@@ -11,11 +11,12 @@ from typing import TypeVar
 
 from gptcompact.errors import Failure
 from gptcompact.log.folder import Folder, reported
-from gptcompact.log.reader import is_undone, read_header
+from gptcompact.log.locks import lock
+from gptcompact.log.reader import is_undone, read_header, with_undone
 from gptcompact.log.records import State, position
 from gptcompact.search import database, indexer, ranking, related
 from gptcompact.search.database import CONVERSATION_SHIFT, Passage, Scope, transaction
-from gptcompact.search.indexer import Indexer
+from gptcompact.search.indexer import Effort, Indexer
 from gptcompact.search.query import Query
 from gptcompact.search.ranking import Hit, Owner
 
@@ -32,10 +33,16 @@ _TROUBLE = (sqlite3.Error, OSError, TypeError, UnicodeDecodeError, OverflowError
 
 
 class Index:
-    """`warn` hears of each conversation that `search` could not read in full."""
+    """`warn` hears of each conversation that `search` could not read in full, and `announce`
+    how far it has come, if it must index much first."""
 
-    def __init__(self, path: Path | None, warn: Callable[[str], None] = lambda text: None) -> None:
-        self._path, self._warn = path, warn
+    def __init__(
+        self,
+        path: Path | None,
+        warn: Callable[[str], None] = lambda text: None,
+        announce: Callable[[str], None] | None = None,
+    ) -> None:
+        self._path, self._warn, self._announce = path, warn, announce
         self._memory: sqlite3.Connection | None = None
         self._in_memory: dict[str, Folder] = {}
         self._memory_lock = threading.Lock()
@@ -47,7 +54,7 @@ class Index:
             return []
 
         def work(db: sqlite3.Connection, group: Mapping[str, Folder]) -> list[Hit]:
-            entries = self._update(db, group, math.inf)
+            entries = self._update(db, group, Effort(announce=self._announce))
             hits = _find(db, entries, partial(ranking.search, query=asked, limit=limit))
             for entry in entries:
                 if problems := entry.problems:
@@ -63,28 +70,29 @@ class Index:
         self, prompt: str, name: str, folder: Folder, limit: int, skip: Container[str]
     ) -> list[Hit]:
         def work(db: sqlite3.Connection, group: Mapping[str, Folder]) -> list[Hit]:
-            entries = self._update(db, group, HASTY_BYTES)
+            entries = self._update(db, group, Effort(HASTY_BYTES))
             return _find(db, entries, partial(related.related, prompt=prompt, limit=limit), skip)
 
         return (self._run(work, {name: folder}, HASTE) or []) if limit > 0 else []
 
     def update(self, name: str, folder: Folder) -> None:
-        self._run(lambda db, group: self._update(db, group, math.inf), {name: folder})
+        self._run(lambda db, group: self._update(db, group, Effort()), {name: folder})
 
-    def forget(self, name: str) -> None:
-        """Call it once the conversation's folder is gone, so that nothing indexes it again."""
+    def forget(self, *names: str) -> None:
+        """Call it once the conversations' folders are gone, so that nothing indexes them again."""
         self.close()
-        if not self._path:
+        path = self._path
+        if not (path and path.parent.is_dir()):
             return
-        with self._writing:
+        # In turns: the first clears away all that are gone, which leaves the others little to do.
+        with self._writing, reported("delete", path), lock(path.with_suffix(".lock"), wait=True):
             with suppress(*_TROUBLE):
-                if self._path.exists():
-                    with closing(database.connect(self._path, PATIENCE)) as db:
-                        indexer.forget(db, name)
+                if path.exists():
+                    with closing(database.connect(path, PATIENCE)) as db:
+                        database.forget(db, names)
                         database.scrub(db)
                     return
-            with reported("delete", self._path):
-                database.discard(self._path)
+            database.discard(path)
 
     def close(self) -> None:
         """Free what is held in memory. The file is open only during a call."""
@@ -124,21 +132,19 @@ class Index:
         for name, folder in group.items():
             # Files in memory have no times, so only the folder's identity tells two lives apart.
             if not folder.path and self._in_memory.get(name) is not folder:
-                indexer.forget(self._memory, name)
+                database.forget(self._memory, [name])
                 self._in_memory[name] = folder
         return self._memory
 
     def _update(
-        self, db: sqlite3.Connection, group: Mapping[str, Folder], budget: float
+        self, db: sqlite3.Connection, group: Mapping[str, Folder], effort: Effort
     ) -> list[Indexer]:
-        hasty = budget < math.inf
         with transaction(db, "DEFERRED"):
             entries = [Indexer(db, name, folder) for name, folder in group.items()]
-        for entry in entries:
-            if entry.pending:
-                with _held(self._writing, hasty) as held:
-                    if held:
-                        entry.update(budget)
+        if behind := [entry for entry in entries if entry.pending]:
+            with _held(self._writing, hasty=effort.budget < math.inf) as held:
+                if held:
+                    indexer.update(db, behind, effort)
         return entries
 
 
@@ -161,7 +167,8 @@ class _Visibility:
         if entry.id not in self._states:
             self._states[entry.id] = None
             with suppress(Failure):  # The indexer has met the same fault, and reports it.
-                self._states[entry.id] = read_header(entry.folder, max(entry.stamps)).state
+                newest = read_header(entry.folder, max(entry.stamps))
+                self._states[entry.id] = with_undone(entry.folder, newest)
         return self._states[entry.id]
 
 
@@ -174,13 +181,13 @@ def _find(
 
 
 @contextmanager
-def _held(lock: "threading.Lock", hasty: bool) -> Iterator[bool]:
-    held = lock.acquire(timeout=HASTE if hasty else -1)
+def _held(mutex: "threading.Lock", hasty: bool) -> Iterator[bool]:
+    held = mutex.acquire(timeout=HASTE if hasty else -1)
     try:
         yield held
     finally:
         if held:
-            lock.release()
+            mutex.release()
 
 
 def _is_unavailable(error: Exception) -> bool:

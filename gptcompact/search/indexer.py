@@ -3,12 +3,15 @@
 import math
 import os
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from zlib import crc32
 
 from gptcompact.errors import Failure
 from gptcompact.log.folder import Folder
+from gptcompact.log.reader import log_name
 from gptcompact.messages import Message
 from gptcompact.search import database
 from gptcompact.search.database import CONVERSATION_SHIFT, LOG_SHIFT, Passage, transaction
@@ -17,7 +20,9 @@ from gptcompact.search.source import LogFile, Stamp, stamps
 
 _BATCH_BYTES = 2**21
 _LINE_COST = 150  # What handling a line costs, in bytes of text that would take as long.
-_LOG_COST = 8_000
+_LOG_COST = 2_000
+_LEAST_ANNOUNCED = 8_000_000  # Less work than this is over before anyone wonders.
+_ANNOUNCEMENTS = 10
 _ROLES = {"material": "material", "note": "material", "record": "chapter"}
 
 
@@ -40,12 +45,33 @@ class Span:
         return stamp is not None and self.stamp == stamp.log and self.blobs == stamp.blobs
 
 
+@dataclass
+class Effort:
+    """The work of one update, in bytes of text."""
+
+    budget: float = math.inf
+    announce: Callable[[str], None] | None = None
+    expected: int = 0
+    spent: int = 0
+
+    @property
+    def left(self) -> float:
+        return self.budget - self.spent
+
+    def spend(self, cost: int) -> None:
+        before, self.spent = self.spent, self.spent + cost
+        if self.announce and self.expected >= _LEAST_ANNOUNCED and self.spent < self.expected:
+            step = self.expected // _ANNOUNCEMENTS
+            if not before or before // step < self.spent // step:
+                self.announce(f"Indexing the history: {self.spent / self.expected:.0%}")
+
+
 class Indexer:
     """One conversation's entry in the index, against its files as they are now."""
 
     def __init__(self, db: sqlite3.Connection, name: str, folder: Folder) -> None:
         self._db, self.name, self.folder = db, name, folder
-        self._budget = math.inf
+        self._effort = Effort()
         self._problems: list[str] = []
         try:
             self.stamps = stamps(folder)
@@ -71,24 +97,32 @@ class Indexer:
         """Whether what the index holds of this log is true of it now."""
         return number in self._spans and self._spans[number].is_of(self.stamps.get(number))
 
-    def update(self, budget: float = math.inf) -> None:
-        self._budget = budget
+    def pending_size(self) -> int:
+        """About what indexing its pending logs will cost."""
+        size = 0
         for number in self.pending:
-            if self._budget <= 0:
-                break
-            self._budget -= _LOG_COST
-            with transaction(self._db):
-                self.id = _find(self._db, self.name) or self._register()
-                self._update_log(number)
+            span = self._spans.get(number)
+            with suppress(Failure):
+                size += _LOG_COST + self.folder.size(log_name(number))
+                size -= span.high - span.low if span else 0
+        return size
+
+    def update(self, number: int, effort: Effort) -> None:
+        """Index one log. Call it within a transaction."""
+        self._effort = effort
+        effort.spend(_LOG_COST)
+        file = self._open(number) if number in self.stamps else None
+        # A conversation that was removed meanwhile must not get its name back into the index.
+        self.id = _find(self._db, self.name) or (self._register() if file else 0)
+        self._update_log(number, file)
 
     def _register(self) -> int:
         sql = "INSERT INTO conversations(name, place) VALUES (?, ?)"
         place = os.fsencode(self.folder.path.absolute() if self.folder.path else "")
         return self._db.execute(sql, (os.fsencode(self.name), place)).lastrowid or 0
 
-    def _update_log(self, number: int) -> None:
+    def _update_log(self, number: int, file: LogFile | None) -> None:
         key = self.id << CONVERSATION_SHIFT | number << LOG_SHIFT
-        file = self._open(number) if number in self.stamps else None
         if file is None:
             database.remove(self._db, key, key + (1 << LOG_SHIFT))
             self._spans.pop(number, None)
@@ -98,7 +132,8 @@ class Indexer:
         self._grow_backwards(span, file)
         span.done = (span.low, span.high) == (0, file.end)
         span.problem = span.problem or file.problem
-        self._db.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(span))
+        values = tuple(vars(span).values())
+        self._db.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def _open(self, number: int) -> LogFile | None:
         try:
@@ -138,9 +173,9 @@ class Indexer:
         size = 0
         for reach, message in lines:
             cost = _LINE_COST + abs(reach - at) + file.size(message)
-            if cost > self._budget:
+            if cost > self._effort.left:
                 break  # What is left of the budget may still serve another log.
-            self._budget -= cost
+            self._effort.spend(cost)
             at, size = reach, size + cost
             batch += [message] if message else []
             if size >= _BATCH_BYTES:
@@ -150,15 +185,17 @@ class Indexer:
             yield at, batch
 
 
-def forget(db: sqlite3.Connection, name: str) -> None:
-    """Remove a conversation, and any whose folder has been deleted or renamed by other means."""
-    with transaction(db):
-        doomed = _find(db, name)
-        for number, place in db.execute("SELECT id, place FROM conversations").fetchall():
-            if number == doomed or (place and not os.path.isdir(place)):  # noqa: PTH112 (bytes)
-                start = number << CONVERSATION_SHIFT
-                database.remove(db, start, start + (1 << CONVERSATION_SHIFT))
-                db.execute("DELETE FROM conversations WHERE id = ?", (number,))
+def update(db: sqlite3.Connection, indexers: Sequence[Indexer], effort: Effort) -> None:
+    """Small logs share a transaction, since each commit costs the word tables a new segment."""
+    if effort.announce:
+        effort.expected = sum(indexer.pending_size() for indexer in indexers)
+    logs = deque((indexer, number) for indexer in indexers for number in indexer.pending)
+    while logs and effort.left > 0:
+        enough = min(effort.spent + _BATCH_BYTES, effort.budget)
+        with transaction(db):
+            while logs and effort.spent < enough:
+                indexer, number = logs.popleft()
+                indexer.update(number, effort)
 
 
 def _find(db: sqlite3.Connection, name: str) -> int:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from gptcompact.config import Paths, Settings
 from gptcompact.events import Ask, Emit
 from gptcompact.log.conversation import Conversation
-from gptcompact.log.store import Store, name_from
+from gptcompact.log.naming import name_after
+from gptcompact.log.store import Store
 from gptcompact.mcp import Servers
 from gptcompact.messages import Kind, Message, ToolSpec
 from gptcompact.points import Point, Verdict
@@ -87,7 +88,7 @@ class Session:
         """Store a message at the end of the context, with any secret taken out."""
         message, whole = self.keys.scrub(message), whole and self.keys.redact(whole)
         if message.kind != "hint":
-            self.save(name_from(message.content))
+            self.save(name_after(message))
         return self.conversation.append(self.tokenizer.stamp(message), whole)
 
     def tell(self, text: str, kind: Kind = "note") -> Message:

@@ -72,7 +72,7 @@ def _listing(skills: Sequence[SavedText], window: float) -> str:
 
 def _carried(session: Session, state: State) -> list[str]:
     """A body is kept whole or not at all, as half of a procedure would mislead."""
-    skills = in_use(session, state, before_log=max(state.compactions, default=0))
+    skills = in_use(session, state, before_log=state.last_compaction)
     if not skills:
         return []
     room, bodies, left_out = min(_window(session, state) * _BODIES_SHARE, _MOST_FOR_BODIES), [], []

@@ -7,6 +7,7 @@ from dataclasses import replace
 from gptcompact import record
 from gptcompact.errors import explain
 from gptcompact.events import Question, ToolEnd, ToolStart
+from gptcompact.log.naming import name_after
 from gptcompact.messages import Facts, Message, ToolCall
 from gptcompact.points import AskUser, PreToolUse, Rewrite, Veto, texts
 from gptcompact.session import Session
@@ -45,7 +46,7 @@ def add_output(session: Session, message: Message, room: int) -> Message:
     whole = session.keys.redact(message.content)  # First, or a cut could hide a key from it.
     if upper_bound(whole) <= room:
         return session.add(message)
-    session.save("chat")
+    session.save(name_after(replace(message, content=whole)))
     short = record.shorten(whole, room, session.tokenizer.counter(), session.conversation.next_id)
     return session.add(replace(message, content=short), None if short == whole else whole)
 

@@ -94,5 +94,5 @@ def long_history(bench, tokens):
 def _compact(conversation):
     number = conversation.log.number + 1
     record = Message("user", text(number, 15_000), kind="record")
-    conversation.update(compactions=(*conversation.state.compactions, number))
-    conversation.fork("threshold", [conversation.messages[0], record, *conversation.messages[-40:]])
+    context = [conversation.messages[0], record, *conversation.messages[-40:]]
+    conversation.fork("threshold", context, conversation.state.compacted(number))

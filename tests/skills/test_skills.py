@@ -119,7 +119,7 @@ def test_a_body_is_in_every_request_of_a_long_chat_in_a_small_window(server, hom
         for n in range(40):
             user.enter(prose(n, 200))
             assert BODY in server.requests[-1].text
-        assert 2 < len(user.session.conversation.state.compactions) < 15
+        assert 2 < user.session.conversation.state.compactions < 15
 
 
 def test_many_skills_do_not_make_a_new_conversation_wait_for_the_model(server, home):
