@@ -12,7 +12,7 @@ from gptcompact.log.conversation import Conversation
 from gptcompact.log.records import State
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
-from gptcompact.search import Index
+from gptcompact.search import Index, effort, source
 from gptcompact.search import index as index_module
 
 
@@ -58,7 +58,7 @@ def test_only_the_given_conversations_are_searched(library, query):
 def test_an_unchanged_conversation_is_not_read_again(library, monkeypatch):
     conversation = library.save("a", "walrus")
     library.find("walrus")
-    monkeypatch.delattr(type(conversation.folder), "read")
+    monkeypatch.delattr(type(conversation.folder), "open")
     assert library.find("walrus") == [("a", "walrus")]
 
 
@@ -188,3 +188,39 @@ def test_threads_and_processes_index_each_passage_once(library):
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda index: index.search("walrus", {"a": folder}, 999), indexes)
         assert [len(hits) for hits in found] == [500] * 4
+
+
+@pytest.mark.parametrize("block", [7, 150, 400])
+def test_lines_longer_and_shorter_than_a_block_are_each_indexed_once(library, monkeypatch, block):
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block)
+    texts = [f"walrus {n} " + "x" * (n * 37) + "." for n in range(10)]
+    conversation = library.save("a", *texts[:6])
+    library.find("walrus")
+    for text in texts[6:]:
+        conversation.append(Message("user", text))
+    assert library.find("walrus") == [("a", text) for text in texts]
+
+
+def test_only_long_indexing_tells_how_far_it_has_come(library, monkeypatch):
+    monkeypatch.setattr(effort, "_LEAST_ANNOUNCED", 50_000)
+    told = []
+    library.index = Index(library.path, announce=told.append)
+    conversation = library.save("a", *["walrus " * 200] * 100)
+    library.find("walrus")
+    assert told[0].startswith("Indexing the history: ") and 8 <= len(told) == len(set(told)) <= 11
+    told.clear()
+    conversation.append(Message("user", "badger"))
+    assert library.find("badger") and not told
+
+
+def test_a_conversation_that_goes_while_it_is_searched_leaves_no_name(library, monkeypatch):
+    folder, stamps = library.save("doomed", "walrus").folder, source.stamps
+
+    def stamps_then_removal(folder):
+        found = stamps(folder)
+        shutil.rmtree(folder.path)
+        return found
+
+    monkeypatch.setattr("gptcompact.search.indexer.stamps", stamps_then_removal)
+    assert not library.index.search("walrus", {"doomed": folder})
+    assert b"doomed" not in library.stored()

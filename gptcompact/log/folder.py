@@ -25,6 +25,8 @@ class Folder(Protocol):
 
     def read(self, name: str) -> bytes: ...
 
+    def open(self, name: str) -> BinaryIO: ...
+
     def lines(self, name: str) -> Iterator[bytes]:
         """One at a time, each with its newline, so that a large file is never held whole."""
 
@@ -59,8 +61,12 @@ class DiskFolder:
         with reported("read", self.path / name):
             return (self.path / name).read_bytes()
 
+    def open(self, name: str) -> BinaryIO:
+        with reported("read", self.path / name):
+            return (self.path / name).open("rb")
+
     def lines(self, name: str) -> Iterator[bytes]:
-        with reported("read", self.path / name), (self.path / name).open("rb") as file:
+        with reported("read", self.path / name), self.open(name) as file:
             yield from file
 
     def first_line(self, name: str) -> bytes:
@@ -111,8 +117,11 @@ class MemoryFolder:
     def read(self, name: str) -> bytes:
         return bytes(self._file(name))
 
-    def lines(self, name: str) -> Iterator[bytes]:
+    def open(self, name: str) -> BinaryIO:
         return BytesIO(self._file(name))
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        return self.open(name)
 
     def first_line(self, name: str) -> bytes:
         return next(self.lines(name), b"")

@@ -16,7 +16,8 @@ from gptcompact.log.reader import is_undone, read_header, with_undone
 from gptcompact.log.records import State, position
 from gptcompact.search import database, indexer, ranking, related
 from gptcompact.search.database import CONVERSATION_SHIFT, Passage, Scope, transaction
-from gptcompact.search.indexer import Effort, Indexer
+from gptcompact.search.effort import Effort
+from gptcompact.search.indexer import Indexer
 from gptcompact.search.query import Query
 from gptcompact.search.ranking import Hit, Owner
 

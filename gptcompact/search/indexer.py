@@ -1,13 +1,11 @@
 """Bring the index up to date with a conversation, newest text first, as far as a budget allows."""
 
-import math
 import os
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
-from zlib import crc32
 
 from gptcompact.errors import Failure
 from gptcompact.log.folder import Folder
@@ -15,14 +13,13 @@ from gptcompact.log.reader import log_name
 from gptcompact.messages import Message
 from gptcompact.search import database
 from gptcompact.search.database import CONVERSATION_SHIFT, LOG_SHIFT, Passage, transaction
+from gptcompact.search.effort import Effort
 from gptcompact.search.pages import message_text, passages
 from gptcompact.search.source import LogFile, Stamp, stamps
 
 _BATCH_BYTES = 2**21
 _LINE_COST = 150  # What handling a line costs, in bytes of text that would take as long.
 _LOG_COST = 2_000
-_LEAST_ANNOUNCED = 8_000_000  # Less work than this is over before anyone wonders.
-_ANNOUNCEMENTS = 10
 _ROLES = {"material": "material", "note": "material", "record": "chapter"}
 
 
@@ -43,27 +40,6 @@ class Span:
 
     def is_of(self, stamp: Stamp | None) -> bool:
         return stamp is not None and self.stamp == stamp.log and self.blobs == stamp.blobs
-
-
-@dataclass
-class Effort:
-    """The work of one update, in bytes of text."""
-
-    budget: float = math.inf
-    announce: Callable[[str], None] | None = None
-    expected: int = 0
-    spent: int = 0
-
-    @property
-    def left(self) -> float:
-        return self.budget - self.spent
-
-    def spend(self, cost: int) -> None:
-        before, self.spent = self.spent, self.spent + cost
-        if self.announce and self.expected >= _LEAST_ANNOUNCED and self.spent < self.expected:
-            step = self.expected // _ANNOUNCEMENTS
-            if not before or before // step < self.spent // step:
-                self.announce(f"Indexing the history: {self.spent / self.expected:.0%}")
 
 
 class Indexer:
@@ -114,7 +90,8 @@ class Indexer:
         file = self._open(number) if number in self.stamps else None
         # A conversation that was removed meanwhile must not get its name back into the index.
         self.id = _find(self._db, self.name) or (self._register() if file else 0)
-        self._update_log(number, file)
+        with closing(file) if file else nullcontext():
+            self._update_log(number, file)
 
     def _register(self) -> int:
         sql = "INSERT INTO conversations(name, place) VALUES (?, ?)"
@@ -149,14 +126,14 @@ class Indexer:
             span.stamp, span.blobs = stamp.log, stamp.blobs
             return span
         database.remove(self._db, key, key + (1 << LOG_SHIFT))
-        middle, checksum = key + (1 << LOG_SHIFT - 1), _checksum(file, 0, file.end)
+        middle, checksum = key + (1 << LOG_SHIFT - 1), file.checksum(0, file.end)
         return Span(key, stamp.log, stamp.blobs, checksum, file.end, file.end, middle, middle)
 
     def _grow_forwards(self, span: Span, file: LogFile) -> None:
         for end, messages in self._batches(file, file.after(span.high), span.high):
             pieces = _pieces(file.searchable(messages, span.high))
             database.add(self._db, [Passage(n, *p) for n, p in enumerate(pieces, span.next)])
-            span.checksum = _checksum(file, span.high, end, span.checksum)
+            span.checksum = file.checksum(span.high, end, span.checksum)
             span.high, span.next = end, span.next + len(pieces)
 
     def _grow_backwards(self, span: Span, file: LogFile) -> None:
@@ -206,11 +183,7 @@ def _find(db: sqlite3.Connection, name: str) -> int:
 def _has_only_grown(span: Span, file: LogFile, stamp: Stamp) -> bool:
     if span.is_of(stamp):
         return True
-    return stamp.blobs.startswith(span.blobs) and span.checksum == _checksum(file, 0, span.high)
-
-
-def _checksum(file: LogFile, start: int, end: int, before: int = 0) -> int:
-    return crc32(memoryview(file.data)[start:end], before)
+    return stamp.blobs.startswith(span.blobs) and span.checksum == file.checksum(0, span.high)
 
 
 def _pieces(messages: list[Message]) -> list[tuple[str, str, int, str]]:

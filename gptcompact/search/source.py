@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from io import BytesIO
+from zlib import crc32
 
 from gptcompact.errors import Failure
 from gptcompact.log.folder import Folder, reported
@@ -13,6 +15,7 @@ from gptcompact.messages import Message
 from gptcompact.search.chapters import chapters_text
 
 ECHO_TOOL = "recall"  # Its queries and results only repeat the history.
+_BLOCK_BYTES = 2**16
 _FILE = re.compile(r"([0-9]{1,6})(?:\.jsonl|\.([0-9]+)\.txt)")
 
 
@@ -53,24 +56,30 @@ class LogFile:
     def __init__(self, folder: Folder, number: int) -> None:
         self._folder, self._number = folder, number
         self._header = read_header(folder, number)
-        self.data = folder.read(log_name(number))
+        self._file = folder.open(log_name(number))
+        self.close = self._file.close
         self.problem = ""
-        self.end = self.data.rfind(b"\n") + 1
-        if self._message(self.end, len(self.data)):  # Whole, though it lacks its newline.
-            self.end = len(self.data)
-        self.problem = ""  # A torn last line is no damage.
+        self.end = self._file.seek(0, os.SEEK_END)
+        start, last = next(self._lines_before(self.end), (0, b""))
+        if not (last.endswith(b"\n") or self._message(start, last)):
+            self.end, self.problem = start, ""  # A torn last line is no damage.
 
     def after(self, at: int) -> Iterator[tuple[int, Message | None]]:
         """For each line, where it ends and its message."""
-        while at < self.end:
-            start, at = at, self.data.find(b"\n", at, self.end) + 1 or self.end
-            yield at, self._message(start, at)
+        self._file.seek(at)
+        while at < self.end and (line := self._file.readline(self.end - at)):
+            yield at + len(line), self._message(at, line)
+            at = self._file.seek(at + len(line))
 
     def before(self, at: int) -> Iterator[tuple[int, Message | None]]:
         """For each line, backwards, where it starts and its message."""
-        while at > 0:
-            end, at = at, self.data.rfind(b"\n", 0, at - 1) + 1
-            yield at, self._message(at, end)
+        return ((start, self._message(start, line)) for start, line in self._lines_before(at))
+
+    def checksum(self, start: int, end: int, before: int = 0) -> int:
+        """Of these bytes, going on from that of the bytes before them."""
+        for block in self._blocks(start, end):
+            before = crc32(block, before)
+        return before
 
     def size(self, message: Message | None) -> int:
         """The text that a message has beside its line."""
@@ -101,13 +110,30 @@ class LogFile:
             self.problem = f"the whole text of {message.id} cannot be read"
             return message
 
-    def _message(self, start: int, end: int) -> Message | None:
-        line = self.data[start:end]
+    def _blocks(self, start: int, end: int) -> Iterator[bytes]:
+        for at in range(start, end, _BLOCK_BYTES):
+            self._file.seek(at)
+            yield self._file.read(min(_BLOCK_BYTES, end - at))
+
+    def _lines_before(self, at: int) -> Iterator[tuple[int, bytes]]:
+        reach = _BLOCK_BYTES
+        while at > 0:
+            start = self._file.seek(max(at - reach, 0))
+            lines = BytesIO(self._file.read(at - start)).readlines()
+            whole_lines = lines[1:] if start else lines  # The first may have begun earlier.
+            for line in reversed(whole_lines):
+                at -= len(line)
+                yield at, line
+            if not start:
+                return
+            reach = _BLOCK_BYTES if whole_lines else 2 * reach
+
+    def _message(self, start: int, line: bytes) -> Message | None:
         try:
             record = from_line(line) if line.strip() else None
         except ValueError:
             if not self.problem:
-                number = self.data.count(b"\n", 0, start) + 1
+                number = sum(block.count(b"\n") for block in self._blocks(0, start)) + 1
                 self.problem = f"{log_name(self._number)}, line {number} is damaged"
             return None
         return record if isinstance(record, Message) else None
