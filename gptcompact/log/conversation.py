@@ -8,21 +8,11 @@ from typing import Any
 from zlib import crc32
 
 from gptcompact.errors import Failure
+from gptcompact.log.encoding import from_line, is_shallow, to_line, undone_json
 from gptcompact.log.folder import Folder, MemoryFolder
 from gptcompact.log.image_files import load_images, store_images
 from gptcompact.log.reader import UNDONE_FILE, Log, log_name, read_newest
-from gptcompact.log.records import (
-    FORMAT,
-    Charge,
-    Header,
-    LogLine,
-    State,
-    StateChange,
-    from_line,
-    is_shallow,
-    to_line,
-    undone_json,
-)
+from gptcompact.log.records import FORMAT, Charge, Header, LogLine, State, StateChange
 from gptcompact.messages import Message
 
 

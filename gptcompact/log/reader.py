@@ -8,20 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from gptcompact.errors import Failure
 from gptcompact.log import records
+from gptcompact.log.encoding import NewerFormat, from_line, undone_from
 from gptcompact.log.folder import Folder
 from gptcompact.log.image_files import load_images
-from gptcompact.log.records import (
-    Charge,
-    Header,
-    IdRange,
-    LogLine,
-    NewerFormat,
-    State,
-    StateChange,
-    from_line,
-    position,
-    undone_from,
-)
+from gptcompact.log.records import Charge, Header, IdRange, LogLine, State, StateChange, position
 from gptcompact.messages import Message
 from gptcompact.text import decode
 from gptcompact.tokens import Count, message_size

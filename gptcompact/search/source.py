@@ -8,9 +8,9 @@ from io import BytesIO
 from zlib import crc32
 
 from gptcompact.errors import Failure
+from gptcompact.log.encoding import from_line
 from gptcompact.log.folder import Folder, reported
 from gptcompact.log.reader import Log, log_name, originals, read_header, whole
-from gptcompact.log.records import from_line
 from gptcompact.messages import Message
 from gptcompact.search.chapters import chapters_text
 
