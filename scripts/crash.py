@@ -24,8 +24,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from gptcompact.log import reader
 from gptcompact.log.store import Store
-from tests import product
-from tests.server import Reply, Server, error
+from tests.support import product
+from tests.support.server import Reply, Server, error
 
 PHASES = ("streaming", "tools", "compaction", "fork")
 OUTSIDE = "outside the phase"

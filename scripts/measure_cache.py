@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from gptcompact import Chat, RunResult
-from tests.product import is_summary_request, prose
-from tests.server import Reply, Server
+from tests.support.product import is_summary_request, prose
+from tests.support.server import Reply, Server
 
 MODEL = "anthropic/claude-sonnet-5-6"
 

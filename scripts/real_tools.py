@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from gptcompact.config import find_paths
 from gptcompact.config.settings import Api
 from scripts import trial_model
-from tests import product
+from tests.support import product
 
 NAME = "SmolLM2-1.7B-Instruct"
 WINDOW = 4096

@@ -24,9 +24,9 @@ from gptcompact.messages import Message
 from gptcompact.opening import open_session
 from gptcompact.providers.presets import PRESETS
 from gptcompact.turn import run_turn
-from tests.product import prose
-from tests.server import Reply, Server, faults
 from tests.support.claude import VOID
+from tests.support.product import prose
+from tests.support.server import Reply, Server, faults
 
 SEALED = ("signature", "encrypted_content", "data")  # These must go back.
 EARLIER_TURNS = 6  # So that an overflow leaves something to compact.

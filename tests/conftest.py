@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.server import Server
+from tests.support.server import Server
 
 settings.register_profile(
     "seeded",

@@ -7,7 +7,7 @@ import pytest
 from tiktoken_ext import openai_public
 
 from gptcompact import tokens
-from tests.server import Reply
+from tests.support.server import Reply
 
 VOCABULARY = b"".join(b"%s %d\n" % (b64encode(bytes([n])), n) for n in range(256))
 

@@ -8,7 +8,7 @@ from gptcompact.log.conversation import Conversation
 from gptcompact.log.records import State
 from gptcompact.log.store import Store
 from gptcompact.messages import Message, ToolCall
-from tests.server import Reply, Server
+from tests.support.server import Reply, Server
 
 from .programs import PRODUCT
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gptcompact.transcripts import to_openai
-from tests.server import DEFAULT_TEXT, Server
+from tests.support.server import DEFAULT_TEXT, Server
 
 from . import material
 from .material import NAME, long_history

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
-from tests.server import DEFAULT_TEXT, Reply, Request, Server, call
+from tests.support.server import DEFAULT_TEXT, Reply, Request, Server, call
 
 from . import material
 from .material import NAME, long_history

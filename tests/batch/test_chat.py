@@ -12,10 +12,11 @@ import pytest
 from gptcompact import Chat, Failure, LimitReached, UsageFailure
 from gptcompact.events import Compaction, Refusal
 from gptcompact.tools.registry import Tool, spec
-from tests import product
-from tests.server import DEFAULT_TEXT, Reply, Server, call, error
+from tests.support import product
+from tests.support.places import DOCS
+from tests.support.server import DEFAULT_TEXT, Reply, Server, call, error
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+PAGE = (DOCS / "python.md").read_text()
 TRIP, HOSTS, HAIKU = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 TOUCH = call("shell", command="touch made")
 

@@ -6,7 +6,7 @@ import pytest
 from gptcompact.cli.importing import import_files
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.transcripts import archives
-from tests.product import run
+from tests.support.product import run
 from tests.support.samples import zipped
 from tests.support.transcripts import CLAUDE_AI, PI, jsonl
 

@@ -8,7 +8,7 @@ from gptcompact.events import Notice, Refusal
 from gptcompact.images import image_url
 from gptcompact.messages import Facts
 from gptcompact.opening import open_session
-from tests.product import chat
+from tests.support.product import chat
 from tests.support.samples import pdf, picture
 
 PAGE = "<!doctype html><style>p { color: red }</style><p>One sentence.</p>"

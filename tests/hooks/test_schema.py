@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from gptcompact import Chat, Failure, LimitReached, UsageFailure
 from gptcompact.hooks.schema import MOST_RETRIES
 from gptcompact.hooks.validation import Schema
-from tests import product
-from tests.server import Reply, Server, call
+from tests.support import product
+from tests.support.server import Reply, Server, call
 
 CITY = {
     "type": "object",

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gptcompact.events import Refusal
-from tests.product import configure
+from tests.support.product import configure
 from tests.support.talk import talk
 
 

@@ -15,9 +15,10 @@ from gptcompact.log.records import SkillLoad, State, position
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
 from gptcompact.search import Index
+from tests.support.places import DATA
 from tests.support.talk import talk
 
-FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
+FORMAT_1 = DATA / "format-1"
 
 
 def started():

@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from base64 import b64encode
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +11,11 @@ import pytest
 
 from gptcompact.errors import Failure
 from gptcompact.events import Refusal
-from tests.product import chat, configure, start
-from tests.server import call
 from tests.support import mcp_server
+from tests.support.driven import wait_for
+from tests.support.product import chat, configure, start
 from tests.support.samples import picture
+from tests.support.server import call
 from tests.support.talk import talk
 
 KEY = "sk-0123456789abcdefghij"
@@ -43,13 +43,6 @@ def run_tool(user, name, **arguments):
 def heard(method):
     messages = map(json.loads, Path("heard").read_text().splitlines())
     return [message for message in messages if message["method"] == method]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def survivors():
@@ -215,7 +208,7 @@ def test_a_server_that_dies_is_shown_as_dead_and_started_anew_on_use(server):
         assert "toy  dead" in user.enter("/mcp")
         assert "started anew" in run_tool(user, "echo", text="x").content
         os.kill(int(Path("pids").read_text().split()[-2]), signal.SIGKILL)
-        until(lambda: not survivors())
+        wait_for(lambda: not survivors())
         assert "toy  dead" in user.enter("/mcp")
         assert "toy  ready" in user.enter("/mcp restart toy")
         assert "Repeat a text." in user.enter("/mcp toy")
@@ -249,15 +242,15 @@ def test_a_search_does_not_wait_out_a_server_that_hangs(server, monkeypatch):
     monkeypatch.setattr("gptcompact.mcp.servers.SURVEY_SECONDS", 0.3)
     with using(server, "mute") as user:
         assert "has not answered yet" in user.use("mcp_find").content
-        until(Path("pids").exists)
-    until(lambda: not survivors())
+        wait_for(Path("pids").exists)
+    wait_for(lambda: not survivors())
 
 
 def test_a_servers_children_end_with_the_session(server):
     with using(server, "parent") as user:
         user.enter("/mcp")
         assert len(survivors()) == 2
-    until(lambda: not survivors())
+    wait_for(lambda: not survivors())
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -265,7 +258,7 @@ def test_no_process_outlives_an_interrupted_or_killed_run(server, number):
     server.queue(call("mcp_call", tool="toy/hang"))
     servers = config_file(toy=toy("stubborn", "parent", "banner"))
     with start(server, "--mcp-config", servers, "-y", "Go") as process:
-        until(lambda: Path("heard").exists() and heard("tools/call"))
+        wait_for(lambda: Path("heard").exists() and heard("tools/call"))
         process.send_signal(number)
         assert "Traceback" not in process.communicate(timeout=60)[1]
-    until(lambda: not survivors())
+    wait_for(lambda: not survivors())

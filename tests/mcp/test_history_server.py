@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 
 from gptcompact.cli.history_server import history_server
 from gptcompact.log.store import Store
-from tests.product import COMMAND, run
+from tests.support.product import COMMAND, run
 from tests.support.talk import talk
 
 

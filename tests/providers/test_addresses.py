@@ -9,8 +9,7 @@ from gptcompact.config import ModelChoice, Settings
 from gptcompact.errors import UsageFailure
 from gptcompact.providers import ProviderError
 from gptcompact.providers.routing import resolve
-from tests.server import Server, error
-from tests.support.bench import bench_fixture  # noqa: F401
+from tests.support.server import Server, error
 
 AZURE, FOUNDRY = "https://r.openai.azure.com", "https://r.services.ai.azure.com"
 MANTLE = "https://bedrock-mantle.us-east-1.api.aws"

@@ -12,9 +12,9 @@ from gptcompact.events import Notice
 from gptcompact.messages import Message
 from gptcompact.providers import ProviderError, key_names
 from gptcompact.session.choice import choose, choose_summary_model
-from tests.product import configure
-from tests.server import error
-from tests.support.bench import bench_fixture, each_api  # noqa: F401
+from tests.support.bench import each_api
+from tests.support.product import configure
+from tests.support.server import error
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 

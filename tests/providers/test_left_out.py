@@ -5,10 +5,10 @@ import pytest
 from gptcompact.events import Notice
 from gptcompact.messages import Message
 from gptcompact.providers import Overflow, ProviderError
-from tests.product import script
-from tests.server import error
-from tests.support.bench import bench_fixture, each_api  # noqa: F401
+from tests.support.bench import each_api
+from tests.support.product import script
 from tests.support.samples import picture
+from tests.support.server import error
 
 
 def image(letter, size=1000):

@@ -10,9 +10,9 @@ from gptcompact.log.reader import read_newest
 from gptcompact.log.store import Store
 from gptcompact.messages import Message, ToolSpec, Usage
 from scripts import measure_cache
-from tests.product import is_summary_request, prose
-from tests.server import Reply, call, error
-from tests.support.bench import HELLO, PICTURE, TOOLS, bench_fixture, step  # noqa: F401
+from tests.support.bench import HELLO, PICTURE, TOOLS, step
+from tests.support.product import is_summary_request, prose
+from tests.support.server import Reply, call, error
 
 CLAUDE = "anthropic/claude-sonnet-5-6"
 START = [Message("system", prose(1, 600)), Message("user", prose(2, 600))]

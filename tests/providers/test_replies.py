@@ -9,9 +9,9 @@ from gptcompact.events import Notice, ReasoningDelta, TextDelta
 from gptcompact.messages import Message
 from gptcompact.providers import Overflow, ProviderError, http_client
 from gptcompact.providers.apis.think_tags import ThinkTags
-from tests.product import prose
-from tests.server import Reply, call, error
-from tests.support.bench import HELLO, bench_fixture, chunk, each_api  # noqa: F401
+from tests.support.bench import HELLO, chunk, each_api
+from tests.support.product import prose
+from tests.support.server import Reply, call, error
 
 CLAUDE = "anthropic/claude-sonnet-5-6"
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tests.terminal import Term, chat_command
+from tests.support.terminal import Term, chat_command
 
 
 @pytest.fixture

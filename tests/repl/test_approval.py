@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tests.server import DEFAULT_TEXT, call
-from tests.terminal import ESC, Term, chat_command
+from tests.support.server import DEFAULT_TEXT, call
+from tests.support.terminal import ESC, Term, chat_command
 
 CHOICES = "[y]es, [n]o"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.product import script
-from tests.server import call
-from tests.terminal import Term, chat_command
+from tests.support.product import script
+from tests.support.server import call
+from tests.support.terminal import Term, chat_command
 
 SSH = {"SSH_CONNECTION": "a 1 b 22", "TMUX": ""}
 

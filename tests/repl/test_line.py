@@ -10,7 +10,7 @@ from prompt_toolkit.input.vt100_parser import Vt100Parser
 from gptcompact.repl.line import Line
 from gptcompact.repl.pastes import Pastes
 from gptcompact.repl.screen import Screen, width_of
-from tests.terminal import ALT_ENTER, ESC, LEFT, RIGHT, TAB, UP, ctrl
+from tests.support.terminal import ALT_ENTER, ESC, LEFT, RIGHT, TAB, UP, ctrl
 
 KEYS = ["a", "字", " ", "\x7f", LEFT, RIGHT, UP, TAB, ALT_ENTER, f"{ESC}b", f"{ESC}f", f"{ESC}[3~"]
 KEYS += [*map(ctrl, "aekuwd"), "\x1b[200~\x07\t\u202e long paste\r\x1b[201~"]

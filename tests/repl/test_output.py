@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tests.server import DEFAULT_TEXT, call
-from tests.terminal import TAB, Term, chat_command
+from tests.support.server import DEFAULT_TEXT, call
+from tests.support.terminal import TAB, Term, chat_command
 
 WAIT = "until [ -e go-on ]; do sleep 0.05; done"
 

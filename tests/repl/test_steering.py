@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tests.product import exported, prose
-from tests.server import DEFAULT_TEXT, Reply, call
-from tests.terminal import ESC, LEFT, TAB, UP, Term, chat_command, ctrl
+from tests.support.product import exported, prose
+from tests.support.server import DEFAULT_TEXT, Reply, call
+from tests.support.terminal import ESC, LEFT, TAB, UP, Term, chat_command, ctrl
 
 
 def begin(server, term, gate):

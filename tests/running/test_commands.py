@@ -13,9 +13,9 @@ import pytest
 
 from gptcompact.events import CommandOutput, Notice, ToolEnd
 from gptcompact.running import jobs
-from tests.product import COMMAND, chat, chat_arguments, start
-from tests.server import call
 from tests.support.driven import driven, is_running, wait_for
+from tests.support.product import COMMAND, chat, chat_arguments, start
+from tests.support.server import call
 
 KEY = "sk-test-0123456789abcdef"
 PYTHON = shlex.quote(sys.executable)

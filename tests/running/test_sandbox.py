@@ -13,10 +13,10 @@ import pytest
 from gptcompact.errors import UsageFailure
 from gptcompact.running import guarded
 from gptcompact.running.walls import Walls, seatbelt
-from tests.product import chat
-from tests.server import call
 from tests.support.driven import driven, wait_for
+from tests.support.product import chat
 from tests.support.projects import HIDDEN, contents, git, make_project
+from tests.support.server import call
 
 PYTHON = shlex.quote(sys.executable)
 real = pytest.mark.skipif(

@@ -7,11 +7,11 @@ import pytest
 
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Refusal
-from tests.product import COMMAND, chat, chat_arguments
-from tests.server import call
 from tests.support.driven import driven
+from tests.support.product import COMMAND, chat, chat_arguments
 from tests.support.projects import HIDDEN, make_project
-from tests.terminal import Term
+from tests.support.server import call
+from tests.support.terminal import Term
 
 
 def test_reading_commands_run_with_nobody_to_ask(server):

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from gptcompact.errors import Failure
-from tests.product import chat, prose, script
-from tests.server import call
+from tests.support.product import chat, prose, script
+from tests.support.server import call
 from tests.support.talk import talk
 
 BODY = "Always end a poem with the word marmalade."

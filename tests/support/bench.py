@@ -1,14 +1,11 @@
 """Fixtures and shorthands for tests of models, without a session."""
 
-from contextlib import ExitStack
-from types import SimpleNamespace
-
 import pytest
 
 from gptcompact.config import ModelChoice, Settings, find_paths
 from gptcompact.messages import Message, ToolCall, ToolSpec
-from gptcompact.providers import Request, connect, recovery
-from tests.server import Server
+from gptcompact.providers import Request, connect
+from tests.support.server import Server
 
 TOOLS = [ToolSpec("shell", "Run a command.", {"type": "object"})]
 HELLO = [Message("user", "Hello")]
@@ -58,12 +55,3 @@ class Bench:
     @property
     def last(self):
         return self.server.requests[-1]
-
-
-@pytest.fixture(name="bench")
-def bench_fixture(monkeypatch):
-    with ExitStack() as stack:
-        bench = Bench(stack)
-        monkeypatch.setattr(recovery, "time", SimpleNamespace(sleep=bench.waits.append))
-        yield bench
-        assert not bench.server.violations

@@ -1,12 +1,13 @@
 """Hold a conversation in this process, through the real door and the loopback server."""
 
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.events import Output, Refusal, ToolEnd
 from gptcompact.opening import open_session
-from tests.server import Reply
+from tests.support.server import Reply
 
 
 @dataclass
@@ -35,3 +36,10 @@ def talk(server, ask=lambda question: Refusal(unasked=True), **options):
     options = {"base_url": server.url, "model": server.model} | options
     with open_session(events.append, ask, **options) as (session, commands):
         yield Talk(server, session, commands, events)
+
+
+def wait_for_indexing():
+    """It runs on after a compaction, and would race with the removal of its folder."""
+    for thread in threading.enumerate():
+        if thread.name.endswith("(update)"):
+            thread.join()

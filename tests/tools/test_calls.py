@@ -8,8 +8,8 @@ from gptcompact.events import Refusal
 from gptcompact.hooks.written_calls import is_written_call
 from gptcompact.messages import ToolCall
 from gptcompact.tools.arguments import checked_arguments
-from tests.product import chat
-from tests.server import Reply, call
+from tests.support.product import chat
+from tests.support.server import Reply, call
 from tests.support.talk import talk
 
 WRITTEN = '<tool_call>{"name": "read", "arguments": {"path": "a"}}</tool_call>'

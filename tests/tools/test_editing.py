@@ -12,8 +12,8 @@ from gptcompact.events import Refusal, ToolEnd
 from gptcompact.files import overwrite_file
 from gptcompact.session.seen import may_quote
 from gptcompact.tools.rewriting import rewritten
-from tests.server import Reply
 from tests.support.samples import pdf, picture
+from tests.support.server import Reply
 from tests.support.talk import talk
 
 FILE = Path("a.txt")

@@ -11,8 +11,8 @@ import pytest
 from gptcompact.commands.dispatch import split_piped
 from gptcompact.events import Notice, Refusal
 from gptcompact.undo import journal
-from tests.server import call
 from tests.support.projects import contents, git
+from tests.support.server import call
 from tests.support.talk import talk
 
 A = Path("a.txt")

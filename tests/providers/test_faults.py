@@ -8,15 +8,14 @@ import pytest
 from gptcompact.events import Notice, Retry
 from gptcompact.messages import Message
 from gptcompact.providers import Overflow, ProviderError
-from tests.server import Reply, call, error
-from tests.support.bench import (  # noqa: F401
+from tests.support.bench import (
     HELLO,
     PICTURE,
-    bench_fixture,
     chunk,
     each_api,
     step,
 )
+from tests.support.server import Reply, call, error
 
 LONGEST = "This model's maximum context length is 8192 tokens. However,"
 GEMINI = "The input token count (9000) exceeds the maximum number of tokens allowed (8192)."

@@ -6,7 +6,6 @@ STATEFUL_RUNS=2000 makes it a long search.
 import json
 import os
 import shutil
-import threading
 from collections import deque
 from contextlib import ExitStack
 from copy import deepcopy
@@ -27,8 +26,9 @@ from gptcompact.events import Refusal
 from gptcompact.log import reader
 from gptcompact.log.records import position
 from gptcompact.opening import open_session
-from tests.product import is_summary_request, prose
-from tests.server import Reply, Server, call, error
+from tests.support.product import is_summary_request, prose
+from tests.support.server import Reply, Server, call, error
+from tests.support.talk import wait_for_indexing
 
 # The window that the product is told, and the real one. `mute` does not say what that is.
 MODELS = {
@@ -63,13 +63,6 @@ tools = st.sampled_from(
 )
 tool_steps = st.lists(tools, min_size=1, max_size=4)
 plans = st.lists(tool_steps | st.sampled_from([*PASSING_FAULTS]), max_size=4)
-
-
-def wait_for_indexing():
-    """It runs on after a compaction, and would race with the removal of its folder."""
-    for thread in threading.enumerate():
-        if thread.name.endswith("(update)"):
-            thread.join()
 
 
 @dataclass

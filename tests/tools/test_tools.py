@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.product import chat, configure, exported, script, start
-from tests.server import Reply, call
 from tests.support.driven import is_running, wait_for
+from tests.support.product import chat, configure, exported, script, start
+from tests.support.server import Reply, call
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -1,14 +1,13 @@
 """While the model works, on a pseudo-terminal: interrupts, typing ahead, approval and looks."""
 
 import re
-import threading
 from pathlib import Path
 
 import pytest
 
-from tests.product import exported, is_summary_request, prose, script
-from tests.server import DEFAULT_TEXT, Reply, call
-from tests.terminal import Term, chat_command, ctrl
+from tests.support.product import exported, is_summary_request, prose, script
+from tests.support.server import DEFAULT_TEXT, Reply, call
+from tests.support.terminal import Term, chat_command, ctrl
 
 CHOICES = "[y]es, [n]o"
 MARKDOWN = "Some **bold** and `code`.\n\n```python\ndef f():\n    return 1\n```\n" + prose(1, 40)
@@ -19,14 +18,6 @@ def term(server):
     with Term(chat_command(server, "--name", "c"), columns=60) as opened:
         opened.ready()
         yield opened
-
-
-@pytest.fixture
-def gate():
-    """Holds a reply back until it is set."""
-    event = threading.Event()
-    yield event
-    event.set()
 
 
 def test_ctrl_c_keeps_what_arrived_and_what_was_typed(server, term):

@@ -5,7 +5,7 @@ import json
 import openai
 import pytest
 
-from tests.server import Reply, Server, call
+from tests.support.server import Reply, Server, call
 
 USER = {"role": "user", "content": "Hi"}
 SAID = {"role": "assistant", "content": "Hi"}

@@ -14,17 +14,15 @@ from gptcompact.providers import Request, wire
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.presets import OTHER, Dialect
-from tests import server
-from tests.server import Reply, call
-from tests.support import claude
-from tests.support.bench import (  # noqa: F401
+from tests.support import claude, server
+from tests.support.bench import (
     HELLO,
     TOOLS,
-    bench_fixture,
     chunk,
     each_api,
     step,
 )
+from tests.support.server import Reply, call
 
 
 def made(response):

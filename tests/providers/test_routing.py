@@ -10,8 +10,7 @@ from gptcompact.errors import UsageFailure
 from gptcompact.messages import Usage
 from gptcompact.providers import Limits, NothingConfigured, ProviderError, is_configured, key_names
 from gptcompact.providers.routing import resolve
-from tests.server import error
-from tests.support.bench import bench_fixture  # noqa: F401
+from tests.support.server import error
 
 ELSEWHERE = "https://llm.example/v1"
 OPENAI = "https://api.openai.com/v1"

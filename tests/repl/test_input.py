@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from gptcompact.repl.keyboard import bracketed
-from tests.product import configure, run, script
-from tests.server import DEFAULT_TEXT, Reply, error
-from tests.terminal import ALT_ENTER, ENTER, RIGHT, TAB, UP, Term, chat_command, ctrl
+from tests.support.product import configure, run, script
+from tests.support.server import DEFAULT_TEXT, Reply, error
+from tests.support.terminal import ALT_ENTER, ENTER, RIGHT, TAB, UP, Term, chat_command, ctrl
 
 FIFTY = [f"line {n}" if n != 7 else "/compact" for n in range(50)]
 

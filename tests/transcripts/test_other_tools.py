@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from gptcompact.errors import Failure
 from gptcompact.messages import steps
 from gptcompact.transcripts import read_transcript, read_transcripts, to_markdown, to_openai
+from tests.support.damage import slots
 from tests.support.transcripts import CLAUDE_AI, PI, jsonl, outline
 
 
@@ -226,14 +227,6 @@ def test_a_damaged_conversation_does_not_hold_up_an_export():
 def test_a_circle_of_parents_is_refused(rows):
     with pytest.raises(Failure, match="circle"):
         read_transcripts(jsonl(rows))
-
-
-def slots(value):
-    """Every place in a JSON value where another could stand."""
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from slots(value[key])
 
 
 SAMPLES = [

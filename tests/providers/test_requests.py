@@ -12,17 +12,16 @@ from gptcompact.messages import Message, Reasoning, ToolCall
 from gptcompact.providers import Request, arrange, wire
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.presets import OTHER, Dialect
-from tests import server
-from tests.server import Reply, call
-from tests.support.bench import (  # noqa: F401
+from tests.support import server
+from tests.support.bench import (
     HELLO,
     PICTURE,
     TOOLS,
-    bench_fixture,
     chunk,
     each_api,
     step,
 )
+from tests.support.server import Reply, call
 
 texts = st.sampled_from(["", " \n", "one", "zwei ü", "\ud83d", "<|endoftext|>", "\0"])
 ids = st.sampled_from(["", "a", "b", "functions.shell:0", "x" * 70, "\ud83d", "abcdefghi"])

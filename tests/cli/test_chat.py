@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from tests.product import chat, configure, exported, run, script, start
-from tests.server import DEFAULT_TEXT, Reply, Server, call, error
+from tests.support.product import chat, configure, exported, run, script, start
+from tests.support.server import DEFAULT_TEXT, Reply, Server, call, error
 
 
 def last_user_text(server):

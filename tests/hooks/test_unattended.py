@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.product import chat, exported, is_summary_request, prose, script
-from tests.server import Reply, Server, call, error
+from tests.support.product import chat, exported, is_summary_request, prose, script
+from tests.support.server import Reply, Server, call, error
 
 TASK = "Count the sheep, and never touch the goats."
 DONE = call("complete", summary="Done.")

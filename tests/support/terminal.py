@@ -12,7 +12,7 @@ import time
 import pexpect
 import pyte
 
-from tests.product import COMMAND, chat_arguments
+from tests.support.product import COMMAND, chat_arguments
 
 UP, RIGHT, TAB, ENTER, ALT_ENTER = "\x1b[A", "\x1b[C", "\t", "\r", "\x1b\r"
 LEFT, ESC = "\x1b[D", "\x1b"

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.product import chat, configure, is_summary_request, logs, prose, script
-from tests.server import Server, call
+from tests.support.places import DOCS
+from tests.support.plugin import install
+from tests.support.product import chat, configure, is_summary_request, logs, prose, script
+from tests.support.server import Server, call
 
 TURNS = [f"Turn {n}: {prose(n, 150)}" for n in range(30)]
-DOCS = Path(__file__).parent.parent / "docs"
 
 
 @pytest.fixture
@@ -147,22 +148,11 @@ def test_a_veto_in_json(small, home, printed):
     assert len(logs(home)) == 1 and not Path("made").exists()
 
 
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    def install(source):
-        site = tmp_path / "site"
-        (site / "example-1.dist-info").mkdir(parents=True)
-        (site / "example-1.dist-info/METADATA").write_text("Name: example\nVersion: 1\n")
-        points = "[gptcompact.plugins]\nexample = example:register\n"
-        (site / "example-1.dist-info/entry_points.txt").write_text(points)
-        (site / "example.py").write_text(source)
-        monkeypatch.setenv("PYTHONPATH", str(site))
-
-    return install
-
-
-def test_the_documented_plugin(server, install):
-    install(re.search(r"```python\n(.*?)```", (DOCS / "hooks.md").read_text(), re.DOTALL)[1])
+def test_the_documented_plugin(server, monkeypatch):
+    install(
+        monkeypatch,
+        re.search(r"```python\n(.*?)```", (DOCS / "hooks.md").read_text(), re.DOTALL)[1],
+    )
     server.queue(call("count_words", text="a b c"), call("shell", command="git push"))
     done = script(server, ["go", "/where", "/help"], "-y")
     counted, pushed = (m["content"] for m in server.requests[-1].messages if m["role"] == "tool")
@@ -170,12 +160,13 @@ def test_the_documented_plugin(server, install):
     assert f"\n{Path.cwd()}\n" in done.out and "/where" in done.out
 
 
-def test_a_plugin_that_breaks_is_reported_and_guards_stay_shut(server, install):
+def test_a_plugin_that_breaks_is_reported_and_guards_stay_shut(server, monkeypatch):
     install(
+        monkeypatch,
         "from gptcompact.points import PreToolUse\n"
         "def register(registries):\n"
         "    registries.hooks.add('plugin guard', PreToolUse, lambda *_: 1 / 0)\n"
-        "    raise RuntimeError('half way')\n"
+        "    raise RuntimeError('half way')\n",
     )
     server.queue(call("shell", command="touch made"))
     done = chat(server, "-y", "go")
@@ -184,13 +175,16 @@ def test_a_plugin_that_breaks_is_reported_and_guards_stay_shut(server, install):
 
 
 @pytest.mark.parametrize(("body", "said"), [("1 / 0", "ZeroDivision"), ("'text'", "must return")])
-def test_a_broken_command_is_one_error_and_a_tool_may_return_anything(server, install, body, said):
+def test_a_broken_command_is_one_error_and_a_tool_may_return_anything(
+    server, monkeypatch, body, said
+):
     install(
+        monkeypatch,
         "from gptcompact.commands.registry import Command\n"
         "from gptcompact.tools.registry import Tool, spec\n"
         "def register(registries):\n"
         f"    registries.add_command(Command('/bad', '', '', lambda *_: {body}))\n"
-        "    registries.add_tool(Tool(spec('answer', 'Answer.', {}), lambda use: 42))\n"
+        "    registries.add_tool(Tool(spec('answer', 'Answer.', {}), lambda use: 42))\n",
     )
     server.queue(call("answer"))
     error = script(server, ["go", "/bad"], "--json", expect=1).events[-1]["error"]

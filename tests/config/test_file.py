@@ -10,9 +10,10 @@ from gptcompact.config import ProviderConfig, Settings
 from gptcompact.config.file import load_settings, save_values
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.session.choice import choose
-from tests.product import chat, configure, run, script
+from tests.support.places import DOCS
+from tests.support.product import chat, configure, run, script
 
-PAGE = (Path(__file__).parent.parent / "docs" / "config.md").read_text()
+PAGE = (DOCS / "config.md").read_text()
 URL, OTHER = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
 
 

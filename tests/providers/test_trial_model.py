@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.product import exported, prose, run
+from tests.support.product import exported, prose, run
 
 MODEL = os.environ.get("TRIAL_MODEL")
 

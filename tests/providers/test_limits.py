@@ -5,8 +5,7 @@ import pytest
 from gptcompact.events import Notice, Progress
 from gptcompact.messages import Message, Usage
 from gptcompact.providers import Limits, Overflow, discovery
-from tests.server import Reply, error
-from tests.support.bench import bench_fixture  # noqa: F401
+from tests.support.server import Reply, error
 
 LONG = [Message("user", "Here is another sentence, of ordinary length. " * 600)]
 

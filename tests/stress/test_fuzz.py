@@ -27,17 +27,12 @@ from gptcompact.log import reader
 from gptcompact.log.store import Store
 from gptcompact.opening import open_session
 from gptcompact.points import Advice, BeforeCompaction, PreCompact, Summary
-from tests import product
-from tests.product import prose
-from tests.server import Reply, call
-from tests.test_stateful import wait_for_indexing
+from tests.support import product
+from tests.support.damage import ODD, slots, values
+from tests.support.product import prose
+from tests.support.server import Reply, call
+from tests.support.talk import wait_for_indexing
 
-ODD = [-1, 0, 1, 10**12, 10**400, 1e308, float("nan"), True, "", "x", "1.2", "9.9", "\ud800", "\0"]
-values = st.recursive(
-    st.sampled_from([None, *ODD]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("text"), inner),
-    max_leaves=3,
-)
 places = st.randoms(use_true_random=True)
 
 
@@ -116,13 +111,6 @@ def test_a_log_torn_at_any_byte_keeps_its_whole_records_and_takes_new_ones(sampl
 def test_a_log_with_any_byte_changed_is_used_or_reported(sample, server, random, new):
     at = random.randrange(len(sample.data))
     sample.check(server, sample.data[:at] + new + sample.data[at + 1 :])
-
-
-def slots(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
 
 
 @settings(max_examples=120)

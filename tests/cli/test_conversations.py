@@ -8,8 +8,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.product import COMMAND, chat, configure, exported, logs, prose, run, script, start
-from tests.server import Reply, Server, call, error
+from tests.support.places import DATA
+from tests.support.product import (
+    COMMAND,
+    chat,
+    configure,
+    exported,
+    logs,
+    prose,
+    run,
+    script,
+    start,
+)
+from tests.support.server import Reply, Server, call, error
 
 TURNS = [f"Turn {n}: {prose(n, 200)}" for n in range(6)]
 
@@ -142,7 +153,7 @@ def test_files_are_private_and_lines_split_on_lf_only(server, home):
 
 
 def test_a_conversation_in_format_1_opens_whole(server, home):
-    shutil.copytree(Path(__file__).parent / "data" / "format-1", home / "conversations" / "c")
+    shutil.copytree(DATA / "format-1", home / "conversations" / "c")
     texts = [message["content"] for message in exported()[1:]]
     assert texts[0] == "Count to 3,000." and texts[2].split() == [str(n) for n in range(1, 3_001)]
     assert "A mistake." not in texts

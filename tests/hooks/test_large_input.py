@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from tests.product import chat, exported, prose, run, script, start
-from tests.server import Reply, Server, error
+from tests.support.product import chat, exported, prose, run, script, start
+from tests.support.server import Reply, Server, error
 
 LOG = "".join(f"entry {n:05}: {prose(n, 8)}\n" for n in range(2_000))
 
