@@ -1,0 +1,3 @@
+"""Moved to tests/support."""
+
+from tests.support.product import *  # noqa: F403
