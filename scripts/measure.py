@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure how much of what an agent needs next survives a compaction.
 
-    scripts/measure.py TRANSCRIPT_OR_FOLDER... [--budget 8000] [--speed] [-- COMMAND...]
+    scripts/measure.py TRANSCRIPT_OR_FOLDER... [--budget 8000] [-m MODEL] [--speed] [-- COMMAND...]
 
 Transcripts may be in any format that `gptcompact import` reads, gzipped or not. Each is cut after
 about 30k, 55k and 80k tokens, and the part before the cut is compacted. What the agent really did
@@ -15,32 +15,36 @@ A name or line is needed only if it stood before the cut, and nothing showed it 
 use. A score is the share kept, averaged over the cuts. An output that is over budget, or that a
 provider would reject, keeps nothing.
 
+With a model, the record is measured with its notes too.
+
 A COMMAND is measured in place of gptcompact. It gets OpenAI messages on stdin and prints the
 compacted array; `{budget}` in it stands for the budget.
 """
 
 import argparse
-import gzip
 import json
 import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import chain, cycle
+from itertools import chain, cycle, repeat
 from pathlib import Path
 from statistics import mean
 
+from measures import endpoint
+from measures.transcripts import exact_count, keep_tail, load_all, plain
+
 import gptcompact
-from gptcompact.config import find_paths
 from gptcompact.errors import BudgetTooSmall, Failure
-from gptcompact.messages import Json, Message, ToolCall, steps
+from gptcompact.messages import Message, steps
 from gptcompact.record import rebuild
 from gptcompact.record.plan import Plan
-from gptcompact.tokens import Count, Tokenizer, estimate, size
-from gptcompact.transcripts import from_openai, read_transcript, to_openai
+from gptcompact.tokens import Count, size
+from gptcompact.transcripts import from_openai, to_openai
 from gptcompact.transcripts.arguments import leaves, loads
 
 Compactor = Callable[[list[Message], int], list[Message]]
@@ -129,24 +133,6 @@ def score(case: Case, output: list[Message], budget: int, count: Count) -> dict[
     return {**shares, "usable": usable}
 
 
-def clip(message: Message, chars: int) -> Message:
-    text = message.content
-    short = f"{text[: chars // 2]}\n[...]\n{text[-chars // 2 :]}"
-    return message if len(text) <= chars else replace(message, content=short)
-
-
-def keep_tail(messages: list[Message], budget: int, *, chars: int, count: Count) -> list[Message]:
-    """The task and the newest steps that fit, with long tool results cut in the middle."""
-    head, tail = [clip(messages[0], budget)], []
-    room = budget - size(head, count)
-    for step in reversed(steps(messages[1:])):
-        clipped = [clip(m, chars) if m.role == "tool" else m for m in step]
-        if (room := room - size(clipped, count)) < 0:
-            break
-        tail = clipped + tail
-    return head + tail
-
-
 def mask(messages: list[Message], budget: int, *, spared: int, count: Count) -> list[Message]:
     """Observation masking: blank the oldest tool results until it fits, then drop old steps."""
     masked, excess = list(messages), size(messages, count) - budget
@@ -162,9 +148,9 @@ def baselines(count: Count) -> dict[str, Compactor]:
     return tails | {f"masking, last {n}": partial(mask, spared=n, count=count) for n in (1, 3, 10)}
 
 
-def ours(messages: list[Message], budget: int) -> list[Message]:
+def ours(messages: list[Message], budget: int, *, ask: endpoint.Ask | None = None) -> list[Message]:
     try:
-        return plain(gptcompact.compact(to_openai(messages), budget))
+        return plain(gptcompact.compact(to_openai(messages), budget, ask=ask))
     except BudgetTooSmall:
         return []
 
@@ -175,58 +161,22 @@ def external(messages: list[Message], budget: int, *, command: Sequence[str]) ->
     return plain(json.loads(subprocess.check_output(argv, input=given, timeout=120)))
 
 
-def plain(items: Sequence[Json]) -> list[Message]:
-    """Messages exactly as given. The importer would mend them, and hide what is malformed."""
-    return [
-        Message(
-            item["role"], text_of(item.get("content")), calls_of(item), item.get("tool_call_id", "")
-        )
-        for item in items
-    ]
-
-
-def text_of(content: str | list[Json] | None) -> str:
-    if isinstance(content, list):
-        return "\n".join(part.get("text", "") for part in content)
-    return content or ""
-
-
-def calls_of(item: Json) -> tuple[ToolCall, ...]:
-    calls = item.get("tool_calls") or []
-    return tuple(
-        ToolCall(c["id"], c["function"]["name"], c["function"]["arguments"]) for c in calls
-    )
-
-
-def load(path: Path) -> list[Message]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    try:
-        transcript = read_transcript(data)
-    except Failure as failure:
-        print(f"measure: skipped {path}: {failure}", file=sys.stderr)  # Folders hold other JSON.
-        return []
-    items = loads(data.decode("utf-8-sig", "replace"))
-    is_openai = isinstance(items, list) and all("role" in item for item in items)
-    return plain(items if is_openai else to_openai(transcript.messages))
-
-
-def files_in(paths: Sequence[Path]) -> Iterator[Path]:
-    for path in paths:
-        found = sorted(path.rglob("*")) if path.is_dir() else []
-        yield from [p for p in found if p.suffix.lower() in (".json", ".jsonl", ".gz")] or [path]
-
-
 def report_retention(
-    transcripts: list[list[Message]], budgets: list[int], command: list[str], count: Count
+    transcripts: list[list[Message]],
+    budgets: list[int],
+    subjects: dict[str, Compactor],
+    count: Count,
+    parallel: int,
 ) -> None:
     cases = [case for messages in transcripts for case in cases_of(messages, count)]
     if not cases:
         raise Failure(f"No transcript goes on with tool calls after {CUTS[0]:,} tokens.")
-    subject = {"command": partial(external, command=command)} if command else {"gptcompact": ours}
     for budget in budgets:
         print(f"{len(cases)} cuts, budget {budget}")
-        for label, compact in (baselines(count) | subject).items():
-            rows = [score(case, compact(case.past, budget), budget, count) for case in cases]
+        for label, compact in (baselines(count) | subjects).items():
+            with ThreadPoolExecutor(parallel) as pool:
+                outputs = list(pool.map(compact, [case.past for case in cases], repeat(budget)))
+            rows = [score(*pair, budget, count) for pair in zip(cases, outputs, strict=True)]
             kinds = {k: [row[k] for row in rows if k in row] for k in (*cases[0].needed, "usable")}
             print(f"{label:20}", *(f"{k} {mean(v):.3f}" for k, v in kinds.items() if v), sep="  ")
 
@@ -264,20 +214,21 @@ def main() -> None:
     parser.add_argument("transcripts", type=Path, nargs="+")
     parser.add_argument("--budget", type=int, action="append", help="8000; may be repeated")
     parser.add_argument("--speed", action="store_true", help="time compaction against tiktoken")
+    endpoint.add_options(parser, required=False)
     options = parser.parse_args(own)
-    count = Tokenizer(find_paths().cache, may_fetch=True).counter(wait=True)
-    if count is estimate:
-        raise Failure(
-            "tiktoken's vocabulary could not be fetched. Set TIKTOKEN_CACHE_DIR to a copy."
-        )
-    transcripts = [load(path) for path in files_in(options.transcripts)]
-    if not any(transcripts):
-        raise Failure("No transcript could be read.")
+    count, transcripts = exact_count(), load_all(options.transcripts)
     if options.speed:
         report_speed(transcripts, options.budget or [8_000], count)
     else:
         command = sys.argv[len(own) + 2 :]
-        report_retention(transcripts, options.budget or [8_000], command, cache(count))
+        subjects: dict[str, Compactor] = {"gptcompact, rules": ours}
+        if options.model:
+            subjects["gptcompact, notes"] = partial(ours, ask=endpoint.asker(options))
+        if command:
+            subjects = {"command": partial(external, command=command)}
+        report_retention(
+            transcripts, options.budget or [8_000], subjects, cache(count), options.parallel
+        )
 
 
 if __name__ == "__main__":
