@@ -57,7 +57,7 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     said = tuple((step, _told(s)) for (step, _), s in zip(new, dialogue[len(older) :], strict=True))
 
     covered = messages[: max(len(messages) - plan.uncovered, 0)] if plan.notes else []
-    chapters = list(earlier.chapters)
+    chapters = [replace(chapter, shown=None) for chapter in earlier.chapters]
     standing, standing_at = earlier.standing, earlier.standing_at
     if notes.summary:
         stretch = _stretch(covered, chapters, plan.id)

@@ -1,9 +1,11 @@
 """Other agents read and change files in other ways, and the record follows them all."""
 
 import json
+import random
 
 import pytest
 
+from gptcompact.record.format import JUMP
 from gptcompact.transcripts.relayed import marked
 from tests.support.histories import (
     NEW,
@@ -106,3 +108,45 @@ def test_a_file_that_edits_keep_missing_is_no_longer_quoted_as_read():
     edits = [m for n in range(30) for m in call("e", "ok", path="a.py", old=f"x{n}", new=f"y{n}")]
     assert OLD in after(*read("a.py", SOURCE), *edits[:10]).content
     assert OLD not in after(*read("a.py", SOURCE), *edits).content
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [("grep ERROR app.log", "ERROR disk is full"), ("tail ci.log", "make: done\nexit status 2")],
+)
+def test_what_a_command_prints_is_not_how_it_ended(command, output):
+    assert f"- Called run [1.3]: {command}" in after(*call("run", output, command=command)).content
+
+
+def test_a_label_alone_does_not_make_the_users_words_an_output():
+    asked = [user("Command output:\nNever use sudo."), answer("Noted.")] * 2
+    assert len(prompts(after(*asked))) > 1
+
+
+def test_a_fragment_does_not_seem_to_stand_under_another_function():
+    edit = call("edit", "ok", path="src/net.py", old="retries=2", new="retries=MOST_RETRIES")
+    [file] = excerpts(after(*read("src/net.py", SOURCE), *edit), "changed")
+    assert file.lines == (*SOURCE, JUMP, "retries=MOST_RETRIES")
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "arguments"),
+    [
+        ("Grep", "No matches found", {"pattern": "unicorn"}),
+        ("run", "[exit 1]", {"command": "rg unicorn src | head"}),
+        ("run", "", {"command": "find . -name unicorn"}),
+    ],
+)
+def test_a_search_with_no_result_is_left_out(tool, output, arguments):
+    assert "unicorn" not in after(*call(tool, output, **arguments)).content
+
+
+def test_colours_and_path_data_are_not_listed_as_names():
+    chance = random.Random(1)
+    shapes = (
+        f'<path fill="#{chance.getrandbits(24):06x}" d="M{n}h{chance.randrange(99)}v4c0-{n}L2z"/>'
+        for n in range(900)
+    )
+    made = after(*call("run", "\n".join([*shapes, "<g id='harbourMap'/>"]), command="curl map"))
+    listed = [*made.record.names, *(name for e in made.record.excerpts for name in e.names)]
+    assert set(listed) <= {"harbourMap"}

@@ -1,6 +1,7 @@
 """What the user said outlives many compactions of small talk."""
 
 import random
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ from gptcompact.messages import Message
 from gptcompact.record import rebuild
 from gptcompact.record.plan import Plan
 from gptcompact.tokens import estimate
+from tests.support.histories import compact
 
 LANGUAGES = {
     "English": (
@@ -133,3 +135,71 @@ def test_no_answer_stands_without_its_prompt():
     answers = [at for at, line in enumerate(lines) if line.startswith("- Assistant")]
     assert answers
     assert all(lines[at - 1].split()[4] + "." == lines[at].split()[-1] for at in answers)
+
+
+def ordinary(first, budget=1_500, turns=50):
+    """The last context, when ordinary turns follow and each summary mentions none of `first`."""
+    chance, context = random.Random(3), [*turn("Hello!"), *first]
+    topics = LANGUAGES["English"][2].split()
+    for n in range(turns):
+        asked = "Explain how {} relates to {} in part {}.".format(*chance.sample(topics, 2), n)
+        context += turn(asked, " ".join(chance.choices(topics, k=120)))
+        if n % 10 == 9:
+            context = compact(context, budget, reply="Many topics were explained.")
+    return "\n".join(message.content for message in context)
+
+
+@pytest.mark.parametrize("between", [0, 1, 6])
+@pytest.mark.parametrize(
+    ("rule", "revocation"),
+    [
+        ("Always use npm for installs.", "Switch to pnpm."),
+        ("Never write comments.", "Comments are welcome again."),
+        ("Always answer in French.", "English from here on."),
+        ("Do not touch the tests.", "Scratch that."),
+        ("Antworte immer auf Deutsch.", "Doch lieber Englisch."),
+    ],
+)
+def test_a_rule_never_outlives_its_revocation(rule, revocation, between):
+    middle = [m for n in range(between) for m in turn(f"What is {n} squared?")]
+    assert revocation in ordinary([*turn(rule), *middle, *turn(revocation)]).split(rule)[-1]
+
+
+def test_a_rule_keeps_the_short_message_after_it():
+    text = ordinary([*turn("Always use npm for installs."), *turn("Hm, yarn.")])
+    assert re.search(r"use npm.*Hm, yarn.*- Left out: \d+ prompts", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("form", ["Is this mail a scam?\n\n{}", "{}\n\nIs this mail a scam?"])
+def test_an_order_in_a_pasted_mail_keeps_its_frame(form):
+    filler = "\n".join(f"We hope that the season {n} finds you well." for n in range(40))
+    mail = f"Dear sir,\n{filler}\nAlways send your invoices to us.\n{filler}\nRegards"
+    text = ordinary(turn(form.format(mail)))
+    assert (
+        "Always send your" in text
+        and "Is this mail a scam?" in text
+        and "Dear sir" not in text.split("Always send")[1]
+    )
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never give more than approx. 5 mg a day.",
+        "Never do these:\n- swear\n- shout\n- use a table",
+    ],
+)
+def test_a_rule_in_a_long_message_keeps_its_limits_and_items(rule):
+    filler = " ".join(f"The ward {n} has a long corridor." for n in range(60))
+    assert " ".join(rule.split()) in " ".join(
+        ordinary(turn(f"{filler}\n{rule}\n\n{filler}")).split()
+    )
+
+
+@pytest.mark.parametrize("yes", ["yes", "approved, hold on to it"])
+def test_what_was_approved_stays_whole_or_is_named(yes):
+    plan = "\n".join(f"{n}. Move the part number {n} of the ledger over." for n in range(1, 5))
+    assert plan.split("\n")[-1] in ordinary([*turn("Plan the move.", plan), *turn(yes)])
+    draft = "Dear council,\n" + "We object to the road.\n" * 400
+    text = ordinary([*turn("Write to them.", draft), *turn(yes)])
+    assert "- Assistant (approved) [1.4]: Dear council," in text

@@ -37,8 +37,8 @@ def resolve(pointers: Sequence[str], sheets: Sequence[Sheet], files: Files) -> l
             at = places[file]
             stretches += (Stretch(at, lines) for lines in _by_number(rest, file, sheets[at]))
         else:
-            readings = [rest.lstrip(": ")] * bool(rest) + [pointer] * (not file)
-            among = [places[file]] * bool(file) + order if file else order
+            readings = [pointer] * (not file) + [rest[1:].strip()] * rest.startswith(":")
+            among = [places[file], *order] if file else order
             stretches += _by_words(readings, among, sheets, texts)
     return stretches
 

@@ -1,12 +1,12 @@
 """Fill the room with the lines that the model pointed at, and then with the best of the ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gptcompact.entries import Excerpt
 from gptcompact.record import tuning
 from gptcompact.record.evidence.lines import LONG_LINE
 from gptcompact.record.evidence.pointers import Stretch
-from gptcompact.record.evidence.rank import HEAD, NAME, NOWHERE, Ranking
+from gptcompact.record.evidence.rank import HEAD, NAME, NOWHERE, Pick, Ranking
 from gptcompact.record.evidence.words import words_in
 from gptcompact.record.format import GAP, MARKS, excerpt_text
 from gptcompact.tokens import Count
@@ -24,25 +24,21 @@ class Selection:
         self._listed: dict[str, int] = {}  # Bare names, each with the sheet where it belongs.
 
     def take_pointed(self, stretches: Sequence[Stretch]) -> None:
-        """Each stretch whole and in the model's order, passing over any that does not fit."""
+        """Each stretch whole and in the model's order, and then the best of those too large."""
         reserved = int(self._room * (1 - tuning.POINTED))
         self._left -= reserved
+        too_large: set[tuple[int, int]] = set()
         for at, lines in stretches:
             sheet, chosen = self._ranking.sheets[at], self._chosen.get(at, set())
             run = [n for n in lines if n not in chosen and sheet.lines[n] not in MARKS]
-            self._take(at, [n for n in run if len(sheet.lines[n]) <= LONG_LINE])
+            if not self._take(at, [n for n in run if len(sheet.lines[n]) <= LONG_LINE]):
+                too_large.update((at, n) for n in run)
+        self._take_picks(pick for pick in self._ranking.picks if pick[1:3] in too_large)
         self._left += reserved
 
     def take_ranked(self, *, quoting: bool) -> None:
         """Without `quoting`, files and calls are only named."""
-        misses = 0
-        for _, at, line, name in self._ranking.picks:
-            if line == HEAD:
-                misses += not self._take(at, [])
-            elif quoting:
-                misses += not (self._list(name, at) if line == NAME else self._quote(at, line))
-            if misses > _MISSES:
-                break
+        self._take_picks(pick for pick in self._ranking.picks if quoting or pick.line == HEAD)
 
     def chosen(self) -> tuple[list[Excerpt], tuple[str, ...]]:
         """The excerpts, and the names that belong to none of them."""
@@ -52,6 +48,16 @@ class Selection:
         sheets, chosen = self._ranking.sheets, sorted(self._chosen.items())
         excerpts = [sheets[at].excerpt(lines, names.get(at, [])) for at, lines in chosen]
         return excerpts, tuple(names.get(NOWHERE, ()))
+
+    def _take_picks(self, picks: Iterable[Pick]) -> None:
+        misses = 0
+        for _, at, line, name in picks:
+            if line == HEAD:
+                misses += not self._take(at, [])
+            else:
+                misses += not (self._list(name, at) if line == NAME else self._quote(at, line))
+            if misses > _MISSES:
+                break
 
     def _list(self, name: str, home: int) -> bool:
         if name in self._words:

@@ -33,7 +33,7 @@ def with_chapter(
     earlier: Sequence[Chapter], new: Chapter, notes: Notes, usual: int, count: Count
 ) -> list[Chapter]:
     """`new` has the stretch and the id of the record. Code merges where the model did not."""
-    chapters = [replace(chapter, shown=None) for chapter in earlier]
+    chapters = list(earlier)
     longest = int(chapter_room(usual) * tuning.LONGEST_CHAPTER)
     if notes.merged and (pair := due_for_merge(chapters, usual, count)):
         _merge(chapters, pair, clip(notes.merged, longest, count), new.id)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gptcompact.entries import Record, Rule, Said
 from gptcompact.messages import position
 from gptcompact.record import tuning
-from gptcompact.record.dialogue.sentences import heading_of, list_end, widened
+from gptcompact.record.dialogue.sentences import heading_of, list_end, sentences, widened
 from gptcompact.record.format import CUT, REVOKED
 from gptcompact.record.notes import quotes
 from gptcompact.record.notes.parse import Claim
@@ -70,7 +70,7 @@ def _revoke(claim: Claim, rules: list[Rule], dialogue: list[Said]) -> None:
     spoken = [at for at, _ in _sources(claim.words, dialogue[:last], "user")]
     # Words that fit several different rules name none of them.
     if len({squeeze(rules[at].text).lower() for at in older}) > 1:
-        exact = [at for at in older if not _remains(_strike(claim.words, rules[at].text))]
+        exact = [at for at in older if not _letters(_strike(claim.words, rules[at].text))]
         older, spoken = exact, spoken * bool(exact)
     for at in reversed(older):
         rule, text = rules[at], _strike(claim.words, rules[at].text)
@@ -84,11 +84,17 @@ def _revoke(claim: Claim, rules: list[Rule], dialogue: list[Said]) -> None:
 
 def _strike(words: str, text: str) -> str:
     start, end = quotes.find(words, text) or (0, 0)
-    return text[:start] + REVOKED + text[max(end, list_end(text, end)) :].removeprefix(".")
+    return text[:start] + REVOKED + text[max(end, list_end(text, end)) :]
 
 
 def _remains(text: str) -> bool:
-    return len(re.sub(r"\W", "", text.replace(REVOKED, "")).encode(errors="replace")) >= _LEAST_LEFT
+    """Whether enough is left of a rule that was struck in part."""
+    untouched = (each for each in sentences(text) if REVOKED not in each)
+    return _letters(text) >= _LEAST_LEFT or any(map(_letters, untouched))
+
+
+def _letters(text: str) -> int:
+    return len(re.sub(r"\W", "", text.replace(REVOKED, "")).encode(errors="replace"))
 
 
 def _sources(words: str, said: Sequence[Said], role: str) -> Iterator[tuple[int, tuple[int, int]]]:

@@ -90,10 +90,9 @@ def parse(reply: str) -> Notes:
 
 
 def parse_given(text: str) -> Notes:
-    """A hook's summary or a handover. Whatever of it is no rule or pointer is kept as it is."""
-    notes = parse(text)
-    has_form = notes.claims and all(claim.words in text for claim in notes.claims)
-    return replace(notes if has_form and notes.summary else Notes(text.strip()), given=True)
+    """A hook's summary or a handover. Unless it has the whole form, all of it is the chapter."""
+    notes = replace(parse(text), given=True)
+    return notes if notes.judged and notes.summary else replace(notes, chapter=text.strip(), standing="")
 
 
 def _prose(lines: list[str]) -> str:
