@@ -91,7 +91,7 @@ def test_the_summary_request_extends_the_last_request(small):
         (Reply("<think>BAD</think>"), "wrote nothing"),
         (Reply("BAD", finish="length"), "cut off"),
         (Reply("BAD", calls=[("shell", {"command": "touch ran"})]), "called a tool"),
-        (Reply("BAD " * 20_000, piece=9_000), "longer than"),
+        (Reply('<tool_call>{"name": "BAD"}</tool_call>'), "wrote no notes"),
     ],
 )
 def test_a_failed_summary_is_reported_and_rules_stand_in(small, tmp_path, bad, cause):
@@ -240,8 +240,8 @@ def test_requests_only_grow_between_compactions(small):
 def test_a_prompt_brings_back_archived_passages(small, home):
     configure(home, 'strategy = "rules"')
     fact = "Biscuit the ferret sleeps inside the harmonium"
-    small.queue(f"{prose(1, 200)}. {fact}. {prose(2, 200)}")
-    script(small, ["Tell me a story.", *chatter(60)])
+    small.queue("Hi.", f"{prose(1, 200)}. {fact}. {prose(2, 200)}")
+    script(small, ["Hello.", "Tell me a story.", *chatter(60)])
     assert fact not in small.requests[-1].text
     earlier = small.requests[-1]
     script(small, ["Where does Biscuit the ferret sleep?"])

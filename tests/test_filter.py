@@ -103,3 +103,23 @@ def test_what_stays_keeps_the_fields_that_we_do_not_know(open_call):
 def test_a_budget_must_be_a_number():
     with pytest.raises(gptcompact.Failure, match="'8k'"):
         gptcompact.compact([], "8k")
+
+
+def test_the_callers_model_writes_the_notes_on_its_own_messages():
+    items, asked = transcript(100), []
+
+    def ask(messages):
+        asked.append(messages)
+        return f"## Chapter\nPens were read.\n## Rules\nkeep: {RULE}"
+
+    record = gptcompact.compact(items, 2_000, ask=ask)[1]["content"]
+    assert [messages[:-1] for messages in asked] == [items]
+    assert f"- Rule: {RULE}" in record and "- Chapter: Pens were read." in record
+
+
+@pytest.mark.parametrize("ask", [lambda _: 1 / 0, lambda _: "", lambda _: None])
+def test_rules_stand_in_when_the_callers_model_fails(ask):
+    with pytest.warns(UserWarning, match="rules stand in"):
+        assert gptcompact.compact(transcript(100), 2_000, ask=ask) == gptcompact.compact(
+            transcript(100), 2_000
+        )

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gptcompact import record
-from gptcompact.compaction.parts import PartsPlan, TooManyParts, read_in_parts, text_of
+from gptcompact.compaction.parts import PartsPlan, read_in_parts, sampled_size, text_of
 from gptcompact.log.gauge import usable
-from gptcompact.messages import Message
+from gptcompact.messages import Message, steps
 from gptcompact.providers import Overflow, Request, Response
 from gptcompact.record.notes.parse import Claim, Notes, Rejected, notes_in
-from gptcompact.record.plan import Plan
 from gptcompact.search import message_text
 from gptcompact.tokens import Count, size
 
 _ATTEMPTS = 2  # Rules can stand in, so a provider that is down is not worth a long wait.
 _ROOM_TO_THINK = 8_000
+_MOST_CHARS_PER_TOKEN = 6
+_FILL = 0.8  # Of the parts allowed, as their size is only sampled.
 _FULL_FORM_SHARE = 0.25  # Of the window. A model with a smaller one is asked for a chapter alone.
 
 
@@ -79,20 +80,25 @@ def _from_text(work: Assignment, ask: Asker, progress: Callable[[int, int], None
         return text_of(response)
 
     parts = PartsPlan(work.task, work.window, work.count, work.most_parts, room)
-    history = [message for message in work.messages if message.role != "system"]
-    try:
-        parts.split(text := _transcript(history))
-    except TooManyParts:  # Rules thin it out first, which bounds the time and the cost.
-        plan = Plan(parts.part_room * work.most_parts // 2)
-        text = _transcript(record.rebuild(history, plan, work.count).messages)
-    read_in_parts(parts, text, carry, progress)
+    read_in_parts(parts, _readable(work.messages, parts), carry, progress)
     return replace(latest, claims=tuple(claims))
 
 
-def _transcript(messages: Sequence[Message]) -> str:
+def _readable(messages: Sequence[Message], parts: PartsPlan) -> str:
+    """The history as text. One too long for the parts allowed is thinned to half of them."""
+    history = steps(message for message in messages if message.role != "system")
+    room = parts.part_room * parts.most_parts
+    text = _transcript(record.thinned_steps(history, room * _MOST_CHARS_PER_TOKEN))
+    if (tokens := sampled_size(text, parts.count)) > room * _FILL:
+        text = _transcript(record.thinned_steps(history, len(text) * room // tokens // 2))
+    return text
+
+
+def _transcript(history: Sequence[list[Message]]) -> str:
     return "\n\n".join(
         f"[{m.role if m.kind == 'said' else m.kind}]\n{message_text(m)}"
-        for m in messages
+        for step in history
+        for m in step
         if m.kind != "hint"
     )
 
@@ -102,6 +108,7 @@ def _accepted(response: Response, source: Sequence[Message], work: Assignment) -
     notes = notes_in(text.rpartition("\n")[0] or text if is_cut else text, work.task)
     if is_cut and not notes.standing:  # Otherwise the chapter is whole.
         raise Rejected("the summary was cut off")
-    if work.count(notes.summary) >= size((m for m in source if m.role != "system"), work.count):
+    said = (message for message in source if message.role != "system")
+    if work.count(notes.summary) >= size(said, lambda text: sampled_size(text, work.count)):
         raise Rejected("the summary was longer than the conversation")
     return replace(notes, merged="", judged=False) if is_cut else notes

@@ -72,16 +72,18 @@ def read_large_input(session: Session, point: BeforeStep) -> None:
 
 
 def _is_too_large(gauge: Gauge, waiting: Sequence[Message], session: Session) -> bool:
-    past = min(record_room(gauge), gauge.size(_past(session)))
+    past = min(record_room(gauge), _past_size(session, gauge))
     tokens = size(waiting, lambda text: sampled_size(text, gauge.count))
     room = gauge.usable - gauge.fixed - past
     # Sampling spares counting what is plainly too large; anything near the limit is counted.
     return tokens * gauge.scale > 2 * room or gauge.size(waiting) > room
 
 
-def _past(session: Session) -> Sequence[Message]:
-    messages = session.conversation.messages
-    return messages[1 : len(messages) - len(pending(messages))]
+def _past_size(session: Session, gauge: Gauge) -> int:
+    """From the log's running totals, so that a long import is counted only once."""
+    log = session.conversation.log
+    totals, answered = log.totals(gauge.count), len(log.messages) - len(pending(log.messages))
+    return round(gauge.scale * (totals[answered] - totals[min(answered, 1)]))
 
 
 def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[PartsPlan, str]:

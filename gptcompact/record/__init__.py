@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gptcompact.record.notes.check import without_rules as without_rules
     from gptcompact.record.output import shorten as shorten
     from gptcompact.record.task import task_size as task_size
+    from gptcompact.record.thin import thinned_steps as thinned_steps
 else:
     _HOMES = {
         "Rebuilt": "build",
@@ -32,6 +33,7 @@ else:
         "without_rules": "notes.check",
         "shorten": "output",
         "task_size": "task",
+        "thinned_steps": "thin",
     }
 
     def __getattr__(name: str) -> Any:

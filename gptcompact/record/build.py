@@ -1,7 +1,7 @@
 """The stages of a compaction, in order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from gptcompact.entries import Record
@@ -15,6 +15,7 @@ from gptcompact.record.recent import keep_pending, keep_steps, whole_steps
 from gptcompact.record.report import Report, report_of
 from gptcompact.record.share import Shares
 from gptcompact.record.task import Task, task_of
+from gptcompact.record.thin import thinned_steps
 from gptcompact.tokens import FRAMING, Count, size
 
 
@@ -37,6 +38,11 @@ def rebuild(messages: Sequence[Message], plan: Plan, count: Count) -> Rebuilt:
     context, pending = keep_pending(context, plan, least, count)
     least += size(pending, count)
 
+    # Only so much of a very long history is looked at.
+    chars = max(tuning.MOST_REPLAYED_CHARS, tuning.REPLAYED_CHARS_PER_TOKEN * plan.budget)
+    newest = max(plan.whole, plan.uncovered, 1)
+    entire, context = context, replace(context, steps=thinned_steps(context.steps, chars, newest))
+
     # The model's notes, checked against what was said: rules, chapters and the standing.
     memory = remember(context, plan, count)
 
@@ -56,4 +62,4 @@ def rebuild(messages: Sequence[Message], plan: Plan, count: Count) -> Rebuilt:
     shares = Shares(context, plan, memory, task, for_task, len(steps), tail, count)
     record = shares.fill(total - base - size(tail, count))
     message = Message("user", render(record, plan.todos), kind="record", id=plan.id, record=record)
-    return Rebuilt([*context.system, message, *tail], report_of(context, tail, record, plan))
+    return Rebuilt([*context.system, message, *tail], report_of(entire, tail, record, plan))

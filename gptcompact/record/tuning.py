@@ -93,3 +93,7 @@ SLIGHT_CHARS, SLIGHT = 20, 0.04  # A shorter line of code says little alone.
 NAME_WORTH = 2.0
 NAME_POWER = 0.6  # Below 1, so that many lukewarm names beat a few more lines.
 SPOKEN_NAME = 6.0
+
+# A longer history, such as an import, is thinned out first. The largest window's worth is not.
+MOST_REPLAYED_CHARS = 6_000_000
+REPLAYED_CHARS_PER_TOKEN = 16  # Of the budget, if that is more.

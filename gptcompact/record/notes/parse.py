@@ -92,7 +92,11 @@ def parse(reply: str) -> Notes:
 def parse_given(text: str) -> Notes:
     """A hook's summary or a handover. Unless it has the whole form, all of it is the chapter."""
     notes = replace(parse(text), given=True)
-    return notes if notes.judged and notes.summary else replace(notes, chapter=text.strip(), standing="")
+    return (
+        notes
+        if notes.judged and notes.summary
+        else replace(notes, chapter=text.strip(), standing="")
+    )
 
 
 def _prose(lines: list[str]) -> str:
