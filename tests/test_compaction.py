@@ -250,8 +250,11 @@ def test_a_prompt_brings_back_archived_passages(small, home):
 
 
 def test_a_reply_that_fills_the_window_goes_on(small):
-    script(small, chatter(9))
-    small.queue(Reply(prose(3, 800), finish="length"))
+    while True:
+        lines = [*chatter(1), "/status"]
+        if script(small, lines, "--json").of_type("output")[0]["data"]["until_compaction"] < 300:
+            break
+    small.queue(Reply(prose(3, 1_100), finish="length"))
     done = script(small, ["write"])
     assert done.out.endswith("\nFine.\n") and "auto-compact:" in done.err
 

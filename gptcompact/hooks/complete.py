@@ -45,6 +45,7 @@ class Complete:
 
     def _finish(self, session: Session, point: AfterStep, arguments: Json) -> Stop | Nudge:
         if arguments.get("failed"):
+            session.tell("[The task is not complete.]")  # So a compaction keeps it open.
             raise LimitReached(f"The model could not complete the task: {arguments['summary']}")
         if nudge := self._doubt(session, point) or self._remind(session) or self._verify(session):
             return nudge

@@ -65,6 +65,8 @@ class Log:
                     self.state = replace(self.state, spent_on_summaries=total)
                 if reported:
                     self.reported = usage.input, len(self.messages)
+                elif purpose == "chat" and usage.input:  # Its earlier counts are doubtful too.
+                    self.reported = None
 
 
 def log_name(number: int) -> str:

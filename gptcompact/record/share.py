@@ -17,12 +17,12 @@ from gptcompact.record.evidence.select import Selection
 from gptcompact.record.focus import Focus
 from gptcompact.record.format import render, standing_text
 from gptcompact.record.memory import Memory, replayable, with_uncovered
+from gptcompact.record.notes.check import beside_rules
 from gptcompact.record.notes.fit import fit_chapters, fit_rules
 from gptcompact.record.notes.parse import Notes
 from gptcompact.record.output import clip
 from gptcompact.record.plan import Plan
 from gptcompact.record.task import Task, fit_material, in_place, material_size
-from gptcompact.text import squeeze
 from gptcompact.tokens import Count
 from gptcompact.transcripts.arguments import fields_of, leaves
 
@@ -149,15 +149,14 @@ class Shares:
         return selection.chosen()
 
     def _said(self) -> Iterator[Said]:
-        """The dialogue that leaves the context, less the messages that stand whole as rules."""
-        ruled = {squeeze(rule.text) for rule in self.memory.rules}
-        interrupted = {
-            prompt.id for prompt in self.task.prompts if prompt.interrupted and prompt.id
-        }
+        """The dialogue that leaves the context, less what stands as rules."""
+        task = {prompt.id: prompt for prompt in self.task.prompts if prompt.id}
         new = (said for step, said in self.memory.said if step < self._leaving)
         for said in (*self.memory.carried, *new):
-            if not ruled or squeeze(said.text) not in ruled or said.id in interrupted:
-                yield replace(said, interrupted=said.role == "user" and said.id in interrupted)
+            if prompt := task.get(said.id):
+                yield replace(said, interrupted=prompt.interrupted)
+            else:
+                yield replace(beside_rules(said, self.memory.rules), interrupted=False)
 
     @cached_property
     def _replay(self) -> Replay:

@@ -7,6 +7,7 @@ import pytest
 
 from gptcompact.errors import Failure
 from tests.product import is_summary_request, prose
+from tests.server import call
 from tests.support.histories import notes
 from tests.support.talk import talk
 
@@ -169,7 +170,10 @@ def test_the_newer_of_two_drafts_ranks_first(chat):
 
 
 def test_a_task_that_was_reported_failed_is_still_open(chat):
-    chat.use("shell", command=f"echo {prose(1, 1500)}")
+    for n in range(4):
+        chat.server.queue(call("shell", command=f"seq -f 'row {n} is %g' 200"))
+    chat.server.queue(call("complete", summary="I could not do this.", failed=True))
     with pytest.raises(Failure):
-        chat.use("complete", summary="I could not do this.", failed=True)
-    assert "could not do this" in compacted(chat)
+        chat.enter("Count the rows.")
+    chat.enter("/compact")
+    assert chat.session.conversation.messages[1].record.unfinished

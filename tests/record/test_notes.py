@@ -81,16 +81,28 @@ def test_a_handover_loses_nothing_to_a_heading_of_its_own():
 @pytest.mark.parametrize(
     ("text", "quoted", "kept"),
     [
-        ("Hi. Force pushing is banned here. Go.", '"force  pushing is banned"', "Force pushing is banned here."),
+        (
+            "Hi. Force pushing is banned here. Go.",
+            '"force  pushing is banned"',
+            "Force pushing is banned here.",
+        ),
         ("Never push to main.", "push to main", "Never push to main."),
         ("Hi. Don’t use tabs. Go.", "Don't use tabs.", "Don’t use tabs."),
-        ("Hi. Never give more than approx. 5 mg a day. Go.", "Never give more than approx.", "Never give more than approx. 5 mg a day."),
-        ("Never do these:\n- swear\n- shout\n\nGo.", "Never do these:", "Never do these:\n- swear\n- shout"),
+        (
+            "Hi. Never give more than approx. 5 mg a day. Go.",
+            "Never give more than approx.",
+            "Never give more than approx. 5 mg a day.",
+        ),
+        (
+            "Never do these:\n- swear\n- shout\n\nGo.",
+            "Never do these:",
+            "Never do these:\n- swear\n- shout",
+        ),
         ("Never do these:\n- swear\n- shout", "shout", "Never do these: […]\n- shout"),
         ("Hi. One. Two. Three. Go.", "One ... Three", "One. Two. Three."),
         ("你好。这里禁止强推。谢谢。", "禁止强推", "这里禁止强推。"),
     ],
-)  # fmt: skip
+)
 def test_a_rule_is_the_users_own_words_with_their_limits(text, quoted, kept):
     assert rules_after(said(text), f"keep: {quoted}") == [kept]
 

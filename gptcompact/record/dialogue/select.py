@@ -21,7 +21,7 @@ class Dialogue:
 
     def __init__(self, dialogue: Sequence[Said], focus: Focus, count: Count) -> None:
         self._focus, self._count = focus, count
-        self._speeches = [Speech(said) for said in dialogue if said.text.strip()]
+        self._speeches = [Speech(said) for said in _without_empty(dialogue)]
         self._asks = [speech for speech in self._speeches if speech.said.role != "assistant"]
         self._prompts = [speech for speech in self._asks if speech.said.role == "user"]
         weigh(self._asks, focus)
@@ -115,6 +115,17 @@ def abridge(text: str, room: int, count: Count) -> str:
     dialogue = Dialogue([Said("user", text)], Focus(""), count)
     dialogue.keep_last_prompt(room)
     return "".join(said.text for said in dialogue.chosen())
+
+
+def _without_empty(dialogue: Sequence[Said]) -> list[Said]:
+    """An empty message may still tell of a gap after it."""
+    kept: list[Said] = []
+    for said in dialogue:
+        if said.text.strip():
+            kept.append(said)
+        elif kept and said.gap_after:
+            kept[-1] = replace(kept[-1], gap_after=kept[-1].gap_after + said.gap_after)
+    return kept
 
 
 def _lasting(pieces: Iterator[Piece]) -> list[Piece]:

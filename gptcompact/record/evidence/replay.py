@@ -10,6 +10,7 @@ from gptcompact.messages import Message
 from gptcompact.record import tuning
 from gptcompact.record.alarms import verdict
 from gptcompact.record.evidence.files import Files
+from gptcompact.record.evidence.hits import drop_stale_hits
 from gptcompact.record.evidence.lines import by_file, numbered_runs, split, thinned, wrapped
 from gptcompact.record.evidence.sources import File, Source
 from gptcompact.record.format import GAP
@@ -51,6 +52,7 @@ class Replay:
             self._take(*step)
         if plan.disk:
             self.removed.update(dict.fromkeys(self.files.refresh(plan.disk), len(steps) + 1))
+            drop_stale_hits(reversed(self._calls.values()), plan.cwd, plan.disk)
 
     def sources(self) -> list[Source]:
         return sorted([*self._calls.values(), *self.files], key=lambda source: source.seen)

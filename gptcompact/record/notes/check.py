@@ -46,11 +46,22 @@ def without_rules(record: Record, dropped: Sequence[Rule]) -> Record:
     return replace(record, rules=rules, dialogue=struck(record.dialogue, dropped))
 
 
+def beside_rules(said: Said, rules: Sequence[Rule]) -> Said:
+    """A message without what the rules show of it. A short one stays whole, or goes."""
+    text = said.text
+    for rule in rules:
+        if rule.id == said.id:
+            text = text.replace(rule.text.rpartition(f"{CUT}\n")[2], CUT)
+    if text != said.text and not _letters(text):
+        return replace(said, text="")
+    return replace(said, text=text) if len(said.text) > tuning.WHOLE_CHARS else said
+
+
 def struck(dialogue: Sequence[Said], dropped: Sequence[Rule]) -> tuple[Said, ...]:
     def strike(said: Said) -> Said:
         text = said.text
         for rule in dropped:
-            text = text.replace(rule.text, REVOKED) if rule.id == said.id else text
+            text = text.replace(rule.text.rstrip(".!。"), REVOKED) if rule.id == said.id else text
         return replace(said, text=text)
 
     return tuple(map(strike, dialogue))
@@ -141,10 +152,11 @@ def _with(rules: list[Rule], new: Rule) -> list[Rule]:
     """Words stand once: in their longest form, and where they were said last."""
     if any(rule.id == new.id and new.text in rule.text for rule in rules):
         return rules
-    return [
-        *(r for r in rules if r.text != new.text and not (r.id == new.id and r.text in new.text)),
-        new,
+    others = [
+        r for r in rules if r.text != new.text and not (r.id == new.id and r.text in new.text)
     ]
+    is_framed = any((rule.id, rule.opening) == (new.id, new.opening) for rule in others)
+    return [*others, replace(new, opening="") if is_framed else new]
 
 
 def _is_named(words: str, text: str) -> bool:
