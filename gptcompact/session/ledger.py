@@ -69,7 +69,9 @@ class Ledger:
         """A server that gives different requests the same count is not counting."""
         (count, sent), now = self._last_count, (usage.input, response.characters_sent)
         self._last_count = now
-        constant = usage.input in (count, above) and (count, sent) != now and not usage.cached
+        # An earlier run's count may be of this very request, which the cache then bears out.
+        repeated = usage.input == count or (usage.input == above and not usage.cached)
+        constant = repeated and (count, sent) != now
         return not constant and _is_plausible(usage, request, response, above)
 
     def _record(self, charge: Charge) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from gptcompact.errors import Failure
-from tests.product import is_summary_request, prose
-from tests.server import call
 from tests.support.histories import notes
+from tests.support.product import is_summary_request, prose
+from tests.support.server import call
 from tests.support.talk import talk
 
 CODE = "".join(f"def step_{n}(order):\n    return order + {n}\n\n" for n in range(40))

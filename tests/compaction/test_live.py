@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from gptcompact.search import page
-from tests.product import (
+from tests.support.product import (
     chat,
     configure,
     exported,
@@ -18,7 +18,7 @@ from tests.product import (
     script,
     start,
 )
-from tests.server import Reply, Server, call, error
+from tests.support.server import Reply, Server, call, error
 
 SUMMARY = "We are counting sheep."
 RULE = "Do not push to the main branch."

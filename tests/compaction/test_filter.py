@@ -7,8 +7,8 @@ import pytest
 import gptcompact
 from gptcompact import tokens
 from gptcompact.transcripts import from_openai
-from tests.product import prose, run
-from tests.server import error
+from tests.support.product import prose, run
+from tests.support.server import error
 
 RULE = "Never touch the goats."
 
