@@ -23,7 +23,7 @@ def load_settings(path: Path, warn: Warn = lambda text: None) -> Settings:
     try:
         document = decoded(path.read_bytes(), "it")
         if document.guessed_encoding:
-            warn(f"{path} is not UTF-8, so it was read as {document.guessed_encoding}, a guess.")
+            warn(f"{path} is not valid UTF-8. It was read as {document.guessed_encoding}, a guess.")
         return Settings(**checked(tomllib.loads(document.text), keys(Settings)))
     except tomllib.TOMLDecodeError as error:
         raise UsageFailure(f'{path}: {error}. Lines look like key = "text".') from None

@@ -1,10 +1,12 @@
 """Turn the bytes of a file into text: PDF, Word, spreadsheets, web pages and any encoding."""
 
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from gptcompact.errors import Failure
+from gptcompact.text import decode
 
 _WEB_SUFFIXES = (".html", ".htm", ".xhtml")
 _WEB_PAGE = re.compile(
@@ -12,6 +14,7 @@ _WEB_PAGE = re.compile(
 )
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _OFFICE = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # A zip, or the compound file of older versions.
+_SOUND_FOR_EACH_STRAY = 4  # Characters beyond ASCII. Other encodings make fewer by chance.
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,23 @@ def decoded(data: bytes, name: str) -> Document:
         if b"\0" not in data:  # UTF-16 is often valid UTF-8 too.
             return Document(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        pass
+        if _is_damaged_utf8(data):
+            return Document(decode(data), "", "UTF-8")
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB)
     if not (encoding := found["encoding"]):
         raise Failure(f"{name} is binary, not text. Convert it to text or PDF first.")
     return Document(data.decode(encoding, "replace"), "", encoding * (found["confidence"] < 1))
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """Whether it is UTF-8 but for a few bytes. Any other reading would garble all the rest."""
+    sound = data.decode("utf-8", "ignore")
+    beyond_ascii = len(sound) - len(sound.encode("ascii", "ignore"))
+    strays = len(data.decode("utf-8", "replace")) - len(sound)
+    is_mostly = beyond_ascii > 0 and strays <= 1 + beyond_ascii // _SOUND_FOR_EACH_STRAY
+    return is_mostly or data.startswith(BOM_UTF8)
 
 
 def _is_web_page(text: str, name: str) -> bool:

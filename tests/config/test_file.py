@@ -120,5 +120,5 @@ def test_utf_16_is_read_but_never_rewritten():
 def test_autocompact_on_a_latin_1_file_names_the_guess_and_keeps_the_bytes(server, home):
     home.mkdir()
     (home / "config.toml").write_bytes(data := "# Für später.\n".encode("latin-1"))
-    assert "is not UTF-8, so it was read as" in script(server, ["/autocompact off"]).err
+    assert "is not valid UTF-8. It was read as" in script(server, ["/autocompact off"]).err
     assert (home / "config.toml").read_bytes().startswith(data)

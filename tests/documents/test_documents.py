@@ -92,6 +92,20 @@ def test_text_is_read_in_its_encoding_and_a_guess_is_named(text, encoding, guess
 
 
 @pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (b"\xef\xbb\xbfcaf\xe9 au lait \xe0 No\xebl", "caf\ufffd au lait \ufffd No\ufffdl"),
+        ("Grüße aus München".encode() + b" \xff", "Grüße aus München \ufffd"),
+        ("It’s ".encode() + b"caf\xe9", "It’s caf\ufffd"),
+        ("请看这个文件，里面有错误。".encode()[1:-1], "\ufffd\ufffd看这个文件，里面有错误\ufffd"),
+    ],
+    ids=["a mark", "a stray byte", "a pasted word", "cut at both ends"],
+)
+def test_stray_bytes_in_utf8_spoil_only_themselves(data, text):
+    assert read_document(data, "a.txt") == Document(text, "", "UTF-8")
+
+
+@pytest.mark.parametrize(
     ("data", "cause"),
     [
         (pdf("", ""), "probably a scan"),
