@@ -1,3 +1,0 @@
-"""Moved to tests/support."""
-
-from tests.support.product import *  # noqa: F403
