@@ -16,7 +16,6 @@ from gptcompact.repl.typeahead import TypeAhead
 from gptcompact.text import printable
 
 _PAUSE_SECONDS = 1.0  # Keys closer together than this belong to the text being typed.
-_YES_SECONDS = 0.35  # The common answer waits less, and few reasons begin with its letter.
 
 
 @dataclass(frozen=True)
@@ -55,15 +54,18 @@ class Dialog:
             answers["project"] = "project"
         return answers
 
+    @property
+    def _is_open_to_reason(self) -> bool:
+        """Someone in mid-sentence may be going on with that sentence."""
+        return self.takes_reason and not self.typed.draft.text
+
     def _offer(self) -> str:
         parts = ["[y]es", "[n]o"]
         if self.question.scope:
             parts.append(f"[a]lways for {visible(self.question.scope)}")
         if self.question.keepable:
             parts.append("always in this [p]roject")
-        if self.typed.draft.text:
-            parts.append("then Enter")
-        elif self.takes_reason:
+        if self._is_open_to_reason:
             parts.append("or say why not")
         return ", ".join(parts) + ":"
 
@@ -81,17 +83,16 @@ class Dialog:
                 return
 
     def _read(self, line: Line) -> Answer | None:
-        """None if the keys were no answer. They then join the text typed ahead."""
-        seconds = None
-        # Someone in mid-sentence may pause anywhere, and may be going on with that sentence.
-        mid_sentence = bool(self.typed.draft.text)
-        takes_reason = self.takes_reason and not mid_sentence
+        """None if the keys were no answer. They then join the text typed ahead.
+
+        Every answer needs Enter, since a reason may begin with its letter and pause there.
+        """
+        takes_reason = self._is_open_to_reason
         while True:
             self._draw(line)
-            if not self.keyboard.wait(seconds):
-                return self._conclude("no" if self.keyboard.closed else line.text)
-            keys = self._keys()
-            for press in (rest := iter(keys)):
+            if not self.keyboard.wait(None):
+                return self._conclude("no")
+            for press in (rest := iter(self._keys())):
                 if press.key == Keys.ControlD and not line.text:
                     return self._conclude("no")
                 if self._is_enter(line, press) and line.text.strip():
@@ -103,8 +104,6 @@ class Dialog:
                     continue
                 self.typed.feed(rest)
                 return answer
-            alone = len(keys) == 1 and keys[0].key == line.text and not mid_sentence
-            seconds = _seconds_alone(self._word(line.text)) if alone else None
 
     def _is_enter(self, line: Line, press: KeyPress) -> bool:
         if press.key == Keys.ControlJ and self._word(line.text):  # As a program may send it.
@@ -141,8 +140,3 @@ class Dialog:
             self.screen.flush(printable(line.text.strip()), waiting)
         else:
             self.screen.flush(below=[*waiting, line.row(self.screen)])
-
-
-def _seconds_alone(word: str | None) -> float | None:
-    """How long a letter must stand alone to be an answer, and not the start of a reason."""
-    return None if word is None else _YES_SECONDS if word == "yes" else _PAUSE_SECONDS

@@ -24,17 +24,15 @@ def test_a_sentence_is_a_refusal_with_its_reason(server, term):
     assert not Path("made").exists()
 
 
-def test_a_word_or_a_paste_waits_for_enter(server, term):
-    asked(server, term)
-    term.paste("y")
-    term.until(lambda: term.cursor_row.endswith(": y"))
-    for _ in range(10):
-        term.pump(0.1)
-    term.send("es")
-    term.until(lambda: term.cursor_row.endswith(": yes"))
-    for _ in range(10):
-        term.pump(0.1)
-    term.ask(", if it is empty", DEFAULT_TEXT)
+def test_a_reason_may_pause_after_the_letter_of_an_answer(server, term):
+    for reason in ("you forgot the test", "add a test first"):
+        asked(server, term)
+        term.send(reason[0])
+        term.see(f"why not: {reason[0]}")
+        for _ in range(15):
+            term.pump(0.1)
+        term.ask(reason[1:], DEFAULT_TEXT)
+        assert reason in server.requests[-1].messages[-1]["content"]
     assert not Path("made").exists()
 
 
