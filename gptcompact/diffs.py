@@ -8,6 +8,8 @@ from operator import eq
 
 _MOST_COMPARED_LINES = 2_000  # difflib is quadratic; past this, all of the span is shown.
 _CONTEXT_LINES = 3
+# Marks the lines before a change, or difflib could match them with the end of what was added.
+_LEADING = "\r"
 
 
 def lines_of(data: bytes) -> list[bytes]:
@@ -38,16 +40,18 @@ def diff(before: bytes, after: bytes) -> str:
     if all(data.count(b"\r\n") == data.count(b"\n") for data in (before, after)):
         before, after = before.replace(b"\r\n", b"\n"), after.replace(b"\r\n", b"\n")
     old_lines, new_lines = lines_of(before), lines_of(after)
-    start, end = (max(n - _CONTEXT_LINES, 0) for n in shared_ends(old_lines, new_lines))
+    same = shared_ends(old_lines, new_lines)
+    start, end = (max(n - _CONTEXT_LINES, 0) for n in same)
     old, new = (
-        [_spelt(line) for line in lines[start : len(lines) - end]]
+        [_spelt(lines[at]) + _LEADING * (at < same[0]) for at in range(start, len(lines) - end)]
         for lines in (old_lines, new_lines)
     )
     if len(old) + len(new) > _MOST_COMPARED_LINES:
         rows = ["@@ -1 +1 @@", *(f"-{line}" for line in old), *(f"+{line}" for line in new)]
     else:
         rows = list(unified_diff(old, new, n=_CONTEXT_LINES, lineterm=""))[2:]
-    return "\n".join(_hunk_heading(row, start) if row[0] == "@" else row for row in rows)
+    shown = (_hunk_heading(row, start) if row[0] == "@" else row for row in rows)
+    return "\n".join(shown).replace(_LEADING, "")
 
 
 def _spelt(line: bytes) -> str:

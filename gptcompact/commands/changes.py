@@ -28,7 +28,15 @@ def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str],
     copies = journal_of(session).set_aside(changes)
     left = put_back(changes)
     done = [change for change in changes if change.path not in left]
-    lines = [f"Put back {plural(len(done), 'file')}: {names(session, done)}."] if done else []
+    outcomes = {
+        "Put back {}: {}.": [change for change in done if change.before.digest],
+        "Removed {}: {}.": [change for change in done if not change.before.digest],
+    }
+    lines = [
+        form.format(plural(len(some), "file"), names(session, some))
+        for form, some in outcomes.items()
+        if some
+    ]
     if done and copies:
         lines.append(f"Until the next undo, the replaced text is in {copies}")
     for reason in dict.fromkeys(left.values()):

@@ -17,6 +17,7 @@ from gptcompact.session.meter import fitted
 from gptcompact.session.privacy import look_for_secrets, show_secrets
 from gptcompact.session.seen import digest_of
 from gptcompact.text import decode, is_binary
+from gptcompact.tokens import upper_bound
 from gptcompact.tools.registry import (
     BOOLEAN,
     INTEGER,
@@ -31,6 +32,7 @@ from gptcompact.tools.registry import (
 MOST_FILE_BYTES = 16 * 1024 * 1024  # A longer text is read as a stream, and not changed.
 _MOST_HANDWRITTEN_BYTES = 20_000  # A web page up to this size is taken for code.
 _NO_DIGEST = "unknown"  # Reading all of a huge file for each page would be slow.
+_SEARCH_HINT = "[If lines are omitted here, search them with `recall`.]\n"
 
 
 def is_outside(session: Session, path: Path) -> bool:
@@ -78,10 +80,18 @@ def _read(use: ToolUse) -> Result | str:
         return Result(f"[Image {name}]", images=(url,), facts=Facts("read", path=target))
     source = use.arguments.get("source", len(data) <= _MOST_HANDWRITTEN_BYTES)
     document = read_document(data, name, source=source)
-    text, lines = _page(use, partial(shown_lines, document.text), _heading(name, document))
     if document.converted_from:  # Its lines are not the file's.
-        return Result(text, facts=Facts("read", path=target))
+        return Result(_converted(use, name, document), facts=Facts("read", path=target))
+    text, lines = _page(use, partial(shown_lines, document.text), _heading(name, document))
     return Result(text, facts=Facts("read", path=target, lines=lines, digest=digest_of(data)))
+
+
+def _converted(use: ToolUse, name: str, document: Document) -> str:
+    """Whole unless a part is asked for: `grep` cannot search it, and so `recall` must."""
+    heading = _heading(name, document)
+    if use.arguments.get("offset", 1) > 1 or "limit" in use.arguments:
+        return _page(use, partial(shown_lines, document.text), heading)[0]
+    return heading + _SEARCH_HINT * (upper_bound(document.text) > use.room) + document.text
 
 
 def _is_long_text(path: Path) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gptcompact.diffs import diff
 from gptcompact.events import Refusal, ToolEnd
 from gptcompact.files import overwrite_file
 from gptcompact.session.seen import may_quote
@@ -165,11 +166,19 @@ def test_a_guessed_encoding_changes_no_file(chat):
     assert FILE.read_bytes() == GERMAN
 
 
+def test_the_diff_shows_an_added_function_from_its_first_line():
+    first, added, last = (b"def %b():\n    return self\n\n" % name for name in (b"a", b"b", b"c"))
+    assert diff(first + last, first + added + last).split("\n")[1:7] == [
+        *(" def a():", "     return self", " "),
+        *("+def b():", "+    return self", "+"),
+    ]
+
+
 def test_the_diff_shows_a_change_of_line_endings(chat):
     chat.use("write", path="a.txt", content="one\ntwo\n")
     chat.use("write", path="a.txt", content="one\r\ntwo")
-    diff = [event.diff for event in chat.events if isinstance(event, ToolEnd)][-1]
-    assert "-one\n+one␍" in diff and FILE.read_bytes() == b"one\r\ntwo\n"
+    change = [event.diff for event in chat.events if isinstance(event, ToolEnd)][-1]
+    assert "-one\n+one␍" in change and FILE.read_bytes() == b"one\r\ntwo\n"
 
 
 def test_a_file_keeps_its_identity(chat):
@@ -241,6 +250,16 @@ def test_read_shows_images_and_documents(chat):
     assert chat.server.requests[-1].messages[-1]["images"]
     assert "Hello paper" in chat.use("read", path="paper.pdf").content
     assert chat.use("write", path="paper.pdf", content="Hello").failed
+
+
+def test_a_long_document_can_be_searched_after_one_read(server):
+    pages = [f"Page {n} says little that anyone would want to know." for n in range(300)]
+    pages[150] = "The deposit is 900 euros."
+    Path("lease.pdf").write_bytes(pdf(*pages))
+    with talk(server, context_window=8_000) as chat:
+        assert chat.use("read", path="lease.pdf").blob
+        assert "[Page 151]" in chat.use("recall", query="deposit").content
+        assert "\n4\t[Page 2]\n[" in chat.use("read", path="lease.pdf", offset=4, limit=1).content
 
 
 def test_a_saved_page_is_read_as_text_and_a_small_one_as_source(chat):

@@ -88,7 +88,7 @@ def test_writes_and_edits_are_undone_turn_by_turn(server, home, save):
             chat, edit("two", "six"), edit("six", "ten"), call("write", path="../new", content="x")
         )
         assert "a.txt\n@@ line 1 @@\n-two\n+ten" in chat.enter("/diff")
-        assert "Put back 2 files" in undo(chat)
+        assert "Put back 1 file: a.txt.\nRemoved 1 file: " in undo(chat)
         assert A.read_bytes() == b"two\r\n" and not Path("../new").exists()
         undo(chat)
     assert A.read_bytes() == b"one\r\n" and bool(list(home.rglob(".undo"))) == save
@@ -213,7 +213,7 @@ def test_what_an_undo_replaces_is_kept(repository, chat, home):
 def test_a_name_that_is_not_text(repository, chat):
     before = files()
     turn(chat, run(r"touch $'caf\xe9' $'two\nlines%41'"))
-    assert "Put back 2 files" in undo(chat) and files() == before
+    assert "Removed 2 files" in undo(chat) and files() == before
 
 
 def test_nothing_is_put_back_through_a_link_that_came_later(repository, chat):
