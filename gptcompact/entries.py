@@ -39,7 +39,8 @@ class Said:
     role: Literal["user", "assistant", "system"]
     text: str
     id: Id = ""
-    interrupted: bool = False  # A prompt that a later one broke into.
+    interrupted: bool = False  # A prompt that a later one broke into,
+    steered: bool = False  # or that the user added to while the work went on.
     approved: bool = False  # An answer to which the user said yes.
     working: bool = False  # Said on the way to a tool call.
     gap_after: int = 0  # How many of the user's next messages are left out.

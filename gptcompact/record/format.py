@@ -6,6 +6,7 @@ indented or quoted, so it cannot pass for a heading or an entry.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from gptcompact.entries import Chapter, Excerpt, Record, Rule, Said
 from gptcompact.messages import Todo
@@ -32,6 +33,7 @@ FILES = "## Files, as last seen"
 ELSEWHERE = "## Elsewhere"
 NAMES = "Also in it: "
 CUT = "[…]"  # Stands in a text for words that are left out.
+SAID_MARKS = ("interrupted", "still open", "approved")
 REVOKED = "[revoked]"
 # These stand among quoted lines: for lines that are left out, and before a passage of a file
 # whose place is unknown.
@@ -98,7 +100,7 @@ def standing_text(text: str, after: str) -> str:
 
 
 def said_text(said: Said) -> str:
-    detail = "interrupted" if said.interrupted else "approved" * said.approved
+    detail = ", ".join(compress(SAID_MARKS, (said.interrupted, said.steered, said.approved)))
     gap = _entry("Left out", plural(said.gap_after, "prompt")) if said.gap_after else ""
     return _entry(said.role.title(), said.text, said.id, detail) + gap
 

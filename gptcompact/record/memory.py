@@ -98,7 +98,7 @@ def _stretch(messages: Sequence[Message], chapters: Sequence[Chapter], record_id
 
 
 def _said(steps: Sequence[list[Message]]) -> Iterator[tuple[int, Said]]:
-    for number, (message, *_) in enumerate(steps):
+    for number, (message, *results) in enumerate(steps):
         if message.is_prompt:
             text = message.content + " [an image]" * len(message.images)
             yield number, Said("user", text, message.id)
@@ -107,6 +107,9 @@ def _said(steps: Sequence[list[Message]]) -> Iterator[tuple[int, Said]]:
                 number,
                 Said("assistant", message.content, message.id, working=bool(message.calls)),
             )
+        for result in results:
+            if result.facts and result.facts.reason:  # The user's answer to a question.
+                yield number, Said("user", result.facts.reason, result.id)
 
 
 def _told(said: Said) -> Said:

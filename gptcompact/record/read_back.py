@@ -110,8 +110,8 @@ def _dialogue(entries: Sequence[_Lines]) -> tuple[Said, ...]:
     for entry in entries:
         role: Any = entry.kind.lower()
         if entry.kind in _SPEAKERS:
-            marks = ("interrupted" in entry.detail, "approved" in entry.detail)
-            dialogue.append(Said(role, entry.text, entry.id, *marks))
+            marks = [mark in entry.detail for mark in form.SAID_MARKS]
+            dialogue.append(Said(role, entry.text, entry.id, marks[0], marks[1], marks[2]))
         elif dialogue and (number := re.match(r"\d{1,9}", entry.text.replace(",", ""))):
             dialogue[-1] = replace(dialogue[-1], gap_after=int(number[0]))
     return tuple(dialogue)

@@ -154,9 +154,11 @@ class Shares:
         new = (said for step, said in self.memory.said if step < self._leaving)
         for said in (*self.memory.carried, *new):
             if prompt := task.get(said.id):
-                yield replace(said, interrupted=prompt.interrupted)
+                yield replace(said, interrupted=prompt.interrupted, steered=prompt.steered)
             else:
-                yield replace(beside_rules(said, self.memory.rules), interrupted=False)
+                yield replace(
+                    beside_rules(said, self.memory.rules), interrupted=False, steered=False
+                )
 
     @cached_property
     def _replay(self) -> Replay:

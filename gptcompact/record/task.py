@@ -43,18 +43,27 @@ def task_of(context: Context) -> Task:
     for message, *_ in steps[ends[-1] + 1 if ends else 0 :]:
         is_opening = message.is_prompt or (is_opening and message.role == "user")
         if message.is_prompt:
-            prompts.append(Said("user", message.content, message.id))
+            prompts = [*_followed(prompts, message), Said("user", message.content, message.id)]
         elif is_opening and message.id and not message.images:
             lines = tuple(split(message.content))
             material.append(Excerpt("attached", id=message.id, for_task=True, lines=lines))
-    superseded = len(prompts) - (not any(message.is_prompt for message in context.pending))
-    return Task([replace(p, interrupted=at < superseded) for at, p in enumerate(prompts)], material)
+    for message in context.pending:
+        prompts = _followed(prompts, message) if message.is_prompt else prompts
+    return Task(prompts, material)
+
+
+def _followed(prompts: list[Said], later: Message) -> list[Said]:
+    """The prompts, with the last one marked for how the later one came."""
+    marked = (
+        replace(p, interrupted=later.opens_turn, steered=later.mid_turn) for p in prompts[-1:]
+    )
+    return [*prompts[:-1], *marked]
 
 
 def _carried(record: Record) -> Task:
     asks = [said for said in record.dialogue if said.role == "user"]
     last = asks[-1] if asks and record.unfinished else None
-    prompts = [said for said in asks if said.interrupted or said is last]
+    prompts = [said for said in asks if said.interrupted or said.steered or said is last]
     return Task(prompts, [excerpt for excerpt in record.excerpts if excerpt.for_task])
 
 

@@ -92,6 +92,7 @@ SLIGHT_CHARS, SLIGHT = 20, 0.04  # A shorter line of code says little alone.
 # Bare names.
 NAME_WORTH = 2.0
 NAME_POWER = 0.6  # Below 1, so that many lukewarm names beat a few more lines.
+NAMES_BESIDE_POINTERS = 0.02  # So many for each token of room.
 SPOKEN_NAME = 6.0
 
 # A longer history, such as an import, is thinned out first. The largest window's worth is not.

@@ -34,6 +34,12 @@ def viewed(command: str) -> View | None:
     return View(_path(found), first, whole=not re.search("sed -n |head ", f"{command} "))
 
 
+def viewed_in_passing(command: str) -> list[str]:
+    """The files that a command prints among other things."""
+    parts = [] if re.search(r"\bcd ", command) else re.split(r";|&&|\n", command)
+    return [view.path for part in parts if (view := viewed(part.strip()))]
+
+
 def prints_files(command: str) -> bool:
     return bool(_VIEWING.search(command))
 

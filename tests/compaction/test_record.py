@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gptcompact.errors import Failure
+from gptcompact.events import Refusal
 from tests.support.histories import notes
 from tests.support.product import is_summary_request, prose
 from tests.support.server import call
@@ -177,3 +178,21 @@ def test_a_task_that_was_reported_failed_is_still_open(chat):
         chat.enter("Count the rows.")
     chat.enter("/compact")
     assert chat.session.conversation.messages[1].record.unfinished
+
+
+def test_pointers_use_the_numbers_of_an_edit_and_reach_a_file_printed_in_passing(chat):
+    Path("app.py").write_text(CODE)
+    Path("NEWS").write_text("First news.\nSecond news.\n")
+    chat.use("read", path="app.py")
+    chat.use("shell", command="head -1 NEWS; echo done")
+    chat.use("edit", path="app.py", old="def step_7(", new="a = 1\nb = 2\nc = 3\ndef step_7(")
+    text = compacted(chat, notes(pointers=["app.py 22-24", "NEWS 1-2"]))
+    assert "22\ta = 1\n23\tb = 2\n24\tc = 3\n" in text and "2\tSecond news." in text
+
+
+def test_a_reason_for_a_refusal_is_the_users_word(server):
+    server.respond = lambda request: "Fine."
+    with talk(server, lambda _: Refusal("call it Unreleased"), context_window=16_000) as chat:
+        chat.use("write", path="NEWS", content="Next")
+        assert "]: call it Unreleased" in compacted(chat, notes(rules=["keep: call it Unreleased"]))
+        assert "call it Unreleased" in chat.enter("/rules")

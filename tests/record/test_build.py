@@ -297,3 +297,10 @@ def test_a_step_that_was_quoted_and_kept_stands_once_in_the_next_record():
     more = [replace(m, id=f"2.{n}") for n, m in enumerate(busywork(3, 20))]
     text = text_of([*first, *more, *busywork(1, 30)], 4_000, reply="So. " * 300)
     assert text.count("- Note") <= 1 and "Assistant [1.42]: All pass." not in text
+
+
+def test_a_prompt_that_the_user_added_to_stays_open():
+    context = [user(TASK), *busywork(9), replace(user("And the docs."), mid_turn=True)]
+    for _ in range(3):
+        context = compact([*context, *busywork(9)], for_task=300)
+        assert f"- User (still open) [1.1]: {TASK}" in context[0].content

@@ -27,6 +27,7 @@ _TAGGED = re.compile(r"(?:#[^\n]*\s+)?<[\w-]+>.*</[\w-]+>", re.DOTALL)
 _BRIEF_CHARS = 1_500
 _STATUS = re.compile(r"\[[A-Za-z]+ .*\]")  # What a shell tool adds, such as "[exit 0]".
 _FILE_NAME = re.compile(r"\w\.\w{1,8}$")
+_KEPT_ELSEWHERE = ("todo", "recall")  # Tools whose results only repeat the state or the history.
 _TOOL_CHARS = 60
 _LEAST_LINES = 3  # Fewer are more likely a tool's remark than a file.
 
@@ -135,7 +136,11 @@ class Replay:
 
     def _act(self, action: Action, call_id: str, result_id: str) -> None:
         self.typed.append(("\n".join(leaves(action.arguments)), self._weight))
-        if action.edits and action.failed:
+        if action.facts and action.tool in _KEPT_ELSEWHERE:
+            return
+        if action.facts and action.failed and not action.command:  # Only the cause matters.
+            self._call(action, [one_line(action.wording()[0], _TOOL_CHARS)], result_id)
+        elif action.edits and action.failed:
             edit = action.edits[0]
             self._call(action, [" ".join(split(edit.path)), *split(edit.new or "")], result_id)
         elif action.edits:
@@ -151,6 +156,8 @@ class Replay:
         self.removed.update(dict.fromkeys(removed, self._now))
         self._warm(file, written, tuning.WRITTEN)
         self.files.doubt_aliases(file)
+        if action.facts and action.facts.lines:  # The result has told the model these numbers.
+            file.as_numbered.update(enumerate(written, action.facts.lines[0]))
         if len(action.edits) == 1:  # Some tools show the lines around the edit.
             for first, lines in numbered_runs(split(action.output)):
                 file.show(first, lines)
@@ -180,6 +187,9 @@ class Replay:
         looked_up = action.is_data or shell.prints_files(title)
         self._warm(source, source.lines, tuning.READ if looked_up else tuning.PRINTED)
         self._judge(source, alarming=action.failed)
+        for path in shell.viewed_in_passing(action.command) if action.facts else ():
+            if not self.files.find(path):  # It is worth nothing unless the model points at it.
+                self.files.open(Excerpt("read", path, result_id)).printed = True
         for name in shell.altered(title):
             for file in self.files.named(name):
                 file.head = replace(file.head, doubtful=True)

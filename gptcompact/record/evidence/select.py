@@ -18,6 +18,7 @@ class Selection:
     def __init__(self, ranking: Ranking, room: int, shown: str, count: Count) -> None:
         """`shown` is what the context holds anyway, and need not be quoted."""
         self._ranking, self._room, self._left, self._count = ranking, room, room, count
+        self._most_names = room
         self._lines = {GAP, *map(str.strip, shown.splitlines())}
         self._words = words_in(shown)
         self._chosen: dict[int, set[int]] = {}  # Lines by sheet.
@@ -35,6 +36,8 @@ class Selection:
                 too_large.update((at, n) for n in run)
         self._take_picks(pick for pick in self._ranking.picks if pick[1:3] in too_large)
         self._left += reserved
+        if stretches:  # The model has said what it needs, so guessed names are mostly noise.
+            self._most_names = int(self._room * tuning.NAMES_BESIDE_POINTERS)
 
     def take_ranked(self, *, quoting: bool) -> None:
         """Without `quoting`, files and calls are only named."""
@@ -60,7 +63,7 @@ class Selection:
                 break
 
     def _list(self, name: str, home: int) -> bool:
-        if name in self._words:
+        if name in self._words or len(self._listed) >= self._most_names:
             return True
         if fitted := self._spend(self._count(f" {name}")):
             self._listed[name] = home
