@@ -29,6 +29,7 @@ from gptcompact.transcripts.arguments import fields_of, leaves
 _RULES_BESIDE_TASK = 0.25  # The more a task takes, the more the rules need guarding.
 _LEAST_FOR_RULES = 0.125
 _SPARE_FOR_PROMPTS = 0.8  # Of what the evidence does not want.
+_MOST_FOR_STANDING = 0.5  # Of the room that it shares with the chapters.
 _LARGEST_CUT = 0.25  # Of the room, in one try at fitting.
 
 
@@ -79,7 +80,7 @@ class Shares:
         left -= self._keep_vital(left)
 
         room = int(left * tuning.NARRATIVE)
-        standing = clip(memory.standing, room // 2, count)
+        standing = clip(memory.standing, int(room * _MOST_FOR_STANDING), count)
         spent = count(standing_text(standing, memory.standing_at))
         chapters, told = fit_chapters(memory.chapters, room - spent, count)
         left -= spent + told

@@ -16,7 +16,7 @@ HEADINGS = 90  # which take about this much.
 STUB = 32  # What an unanswered message takes at the least.
 
 # The model's notes. Merging chapters costs more answers than anything else, so they get most.
-CHAPTERS = 0.58  # Of the usual budget, for all chapters together,
+CHAPTERS = 0.6  # Of the usual budget, for all chapters together,
 CHAPTER_COUNT = 6  # which holds this many before the first merge.
 LARGEST_CHAPTER = 2_500  # A longer one would take too long to write.
 SMALLEST_CHAPTER = 80  # A shorter one says too little, so a small record holds fewer.

@@ -8,7 +8,7 @@ from gptcompact.messages import Message
 from gptcompact.record import tuning
 from gptcompact.record.context import divide
 from gptcompact.record.format import indent
-from gptcompact.record.notes.chapters import chapter_room, chapters_size, due_for_merge
+from gptcompact.record.notes.chapters import room_for_more, chapter_room, chapters_size, due_for_merge
 from gptcompact.text import one_line
 from gptcompact.tokens import Count
 
@@ -25,10 +25,11 @@ under these headings.
 A terse log of what happened {since}, in order, one fact to a line, in about {words} words: what \
 the user asked, decided or corrected; what was found, and why each decision was taken; what failed \
 and why; what was changed, where, with what result. It will be the only memory of this stretch, so \
-cover all of it evenly, and prefer exact names, numbers, ids and causes to narration. No plans.
+cover all of it evenly, and prefer exact names, numbers, ids and causes to narration. No plans, and \
+nothing on what was not done.
 
 ## Standing
-Where the work stands and what comes next, in at most {standing} words.
+Where the work stands and what comes next, in at most {standing} words.{more}
 
 ## Rules
 One line each, if any. Copy the words exactly. For a long passage write: first words ... last words
@@ -38,6 +39,7 @@ document that they only showed.{listed}
 approved: WORDS of a plan or draft of yours that the user approved and that is still needed
 revoked: OLD WORDS => THE USER'S LATER WORDS, for each rule that no longer holds. Quote all that \
 is revoked and no more. If the later words set a new rule, also keep them.{finished}"""
+_MORE = " Then, in about {words} more, the facts of this stretch that the chapter had no room for."
 _LISTED = " Skip what the record lists as a Rule already."
 _FINISHED = "\nfinished: WORDS of an Approved entry that has been carried out"
 _POINTERS = """
@@ -80,15 +82,16 @@ def instruction_for(
     earlier, room = divide(messages).earlier, chapter_room(usual)
     has_chapter = any(chapter.text for chapter in earlier.chapters)
     since = "since the record's last chapter" if has_chapter else "so far"
-    words = _words(room)
+    words, more = _words(room), room_for_more(earlier.chapters, usual, count)
     form = _FORM.format(
         since=since,
         words=words,
         standing=_words(room * tuning.STANDING),
+        more=_MORE.format(words=_words(more)) * bool(more),
         listed=_LISTED * bool(earlier.rules),
         finished=_FINISHED * any(rule.approved for rule in earlier.rules),
     )
-    narrative = min(chapters_size(earlier.chapters, count) + room, usual * tuning.CHAPTERS)
+    narrative = min(chapters_size(earlier.chapters, count) + room + more, usual * tuning.CHAPTERS)
     lines = int((usual - narrative) * tuning.POINTED / tuning.TOKENS_PER_LINE)
     form += _POINTERS.format(lines=max(lines, _LEAST_LINES)) if evidence else ""
     if pair := due_for_merge(earlier.chapters, usual, count):
@@ -98,7 +101,7 @@ def instruction_for(
     return Instruction(
         _OPENING + form + _unread(earlier) + wished,
         _OPENING + _BRIEF.format(words=words, since=since) + wished,
-        int(room * (_ALL_NOTES * (1 + tuning.STANDING) + bool(pair))),
+        int(room * (_ALL_NOTES * (1 + tuning.STANDING) + bool(pair))) + more,
     )
 
 

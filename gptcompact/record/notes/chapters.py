@@ -23,6 +23,12 @@ def chapters_size(chapters: Sequence[Chapter], count: Count) -> int:
     return sum(count(chapter_text(replace(chapter, shown=None))) for chapter in chapters)
 
 
+def room_for_more(chapters: Sequence[Chapter], usual: int, count: Count) -> int:
+    """While chapters are few, their spare room holds more of the newest stretch, until the next."""
+    room = chapter_room(usual)
+    return room if chapters_size(chapters, count) + 2 * room <= usual * tuning.CHAPTERS else 0
+
+
 def due_for_merge(chapters: Sequence[Chapter], usual: int, count: Count) -> tuple[int, int] | None:
     """The two that must become one to make room for the next."""
     is_full = chapters_size(chapters, count) + chapter_room(usual) > usual * tuning.CHAPTERS
