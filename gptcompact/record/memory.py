@@ -9,7 +9,7 @@ from gptcompact.messages import Message, ends_turn, position
 from gptcompact.record import tuning
 from gptcompact.record.context import Context
 from gptcompact.record.dialogue.answers import findings, mark_approved
-from gptcompact.record.notes.chapters import room_for_more, chapter_room, with_chapter, with_gap
+from gptcompact.record.notes.chapters import chapter_room, room_for_more, with_chapter, with_gap
 from gptcompact.record.notes.check import apply_claims, struck, without_rules
 from gptcompact.record.notes.parse import Notes
 from gptcompact.record.output import clip
@@ -62,7 +62,9 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     if notes.summary:
         stretch = _stretch(covered, chapters, plan.id)
         chapters = with_chapter(chapters, stretch, notes, usual, count)
-        asked = chapter_room(usual) * tuning.STANDING + room_for_more(earlier.chapters, usual, count)
+        asked = chapter_room(usual) * tuning.STANDING + room_for_more(
+            earlier.chapters, usual, count
+        )
         longest = int(asked * tuning.LONGEST_CHAPTER)
         standing = notes.standing if notes.given else clip(notes.standing, longest, count)
         standing, standing_at = standing * bool(notes.chapter), stretch.last

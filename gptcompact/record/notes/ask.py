@@ -8,7 +8,12 @@ from gptcompact.messages import Message
 from gptcompact.record import tuning
 from gptcompact.record.context import divide
 from gptcompact.record.format import indent
-from gptcompact.record.notes.chapters import room_for_more, chapter_room, chapters_size, due_for_merge
+from gptcompact.record.notes.chapters import (
+    chapter_room,
+    chapters_size,
+    due_for_merge,
+    room_for_more,
+)
 from gptcompact.text import one_line
 from gptcompact.tokens import Count
 
