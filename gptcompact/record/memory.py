@@ -62,10 +62,8 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     if notes.summary:
         stretch = _stretch(covered, chapters, plan.id)
         chapters = with_chapter(chapters, stretch, notes, usual, count)
-        asked = chapter_room(usual) * tuning.STANDING + room_for_more(
-            earlier.chapters, usual, count
-        )
-        longest = int(asked * tuning.LONGEST_CHAPTER)
+        more = room_for_more(earlier.chapters, usual, count)
+        longest = int((chapter_room(usual) * tuning.STANDING + more) * tuning.LONGEST_CHAPTER)
         standing = notes.standing if notes.given else clip(notes.standing, longest, count)
         standing, standing_at = standing * bool(notes.chapter), stretch.last
     return Memory(

@@ -76,6 +76,7 @@ CALL_WORTH = 18.0
 CARRIED_CALL = 0.5  # Or old calls would pile up, compaction after compaction.
 MATERIAL_WORTH = 150.0  # However old: the user chose to bring it.
 VERDICT_WORTH = 30.0
+RUNNING_JOB = 10.0  # Times that, for the line that names a command left in the background.
 VERDICT_FADING = 3  # How a call ended soon stops mattering, since later work changes it.
 
 # The relevance of a line: its words, and its neighbours', are those that the conversation uses.

@@ -96,6 +96,8 @@ def action_of(call: ToolCall, result: Message | None) -> Action:
 def _known(action: Action, facts: Facts) -> Action:
     action = replace(action, facts=facts, command=facts.command, exit_code=facts.exit_code)
     match facts.action:
+        case "read" if not facts.lines:  # A document's text is not that of its file.
+            return replace(action, is_data=True)
         case "read":
             return replace(action, view=shell.View(facts.path, 0, whole=False))
         case "change":

@@ -13,6 +13,7 @@ from tests.support.server import call
 from tests.support.talk import talk
 
 CODE = "".join(f"def step_{n}(order):\n    return order + {n}\n\n" for n in range(40))
+PAGE = f"<html><style>{'a{color:red}' * 9_000}</style><p>The heron left at dawn.</p></html>"
 
 
 @pytest.fixture
@@ -196,3 +197,12 @@ def test_a_reason_for_a_refusal_is_the_users_word(server):
         chat.use("write", path="NEWS", content="Next")
         assert "]: call it Unreleased" in compacted(chat, notes(rules=["keep: call it Unreleased"]))
         assert "call it Unreleased" in chat.enter("/rules")
+
+
+def test_a_document_is_quoted_as_it_was_read_and_a_job_with_its_number(chat):
+    Path("page.html").write_bytes(PAGE.encode())
+    assert "<p>" not in chat.use("read", path="page.html").content
+    started = chat.use("shell", command="sleep 60", background=True).content
+    text = compacted(chat)
+    assert "The heron left at dawn." in text and "<p>" not in text
+    assert started.splitlines()[0] in text

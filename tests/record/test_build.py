@@ -304,3 +304,9 @@ def test_a_prompt_that_the_user_added_to_stays_open():
     for _ in range(3):
         context = compact([*context, *busywork(9)], for_task=300)
         assert f"- User (still open) [1.1]: {TASK}" in context[0].content
+
+
+def test_a_nudge_goes_when_its_turn_is_over():
+    context = [user(TASK), *busywork(9), user("These todos are open: docs", "note"), *busywork(9)]
+    assert "todos are open" in text_of(context)
+    assert "todos are open" not in text_of([*context, answer("Done.")])

@@ -28,6 +28,7 @@ _BRIEF_CHARS = 1_500
 _STATUS = re.compile(r"\[[A-Za-z]+ .*\]")  # What a shell tool adds, such as "[exit 0]".
 _FILE_NAME = re.compile(r"\w\.\w{1,8}$")
 _KEPT_ELSEWHERE = ("todo", "recall")  # Tools whose results only repeat the state or the history.
+_NUDGE_CHARS = 400  # A longer note holds findings, such as those on a large input.
 _TOOL_CHARS = 60
 _LEAST_LINES = 3  # Fewer are more likely a tool's remark than a file.
 
@@ -45,6 +46,7 @@ class Replay:
         self._disk = plan.disk
         self._calls: dict[tuple[str, ...], Source] = {}
         self._carried: dict[str, tuple[str, ...]] = {}  # The earlier record's calls, by id.
+        self._nudges: list[tuple[str, ...]] = []
         self._prompts = sum(step[0].is_prompt for step in steps)  # Those still to come.
         self._now, self._weight, self._leaves = 0, 1.0, True
         self._carry(earlier, len(steps))
@@ -99,6 +101,8 @@ class Replay:
             self._prompts -= 1
         else:
             self.talk.append((message.content, self._weight))
+            if not message.calls:  # The turn is over, and with it the program's nudges.
+                self._forget_nudges()
         answers = {result.call_id: result for result in results}
         for call in message.calls:
             result = answers.pop(call.id, None)
@@ -106,6 +110,11 @@ class Replay:
                 self._act(action_of(call, result), message.id, (result and result.id) or message.id)
         for stray in answers.values():
             self._attach(stray)
+
+    def _forget_nudges(self) -> None:
+        for key in self._nudges:
+            self._calls.pop(key, None)
+        self._nudges.clear()
 
     def _attach(self, message: Message) -> None:
         lines, text, facts = split(message.content), message.content.strip(), message.facts
@@ -187,6 +196,8 @@ class Replay:
         looked_up = action.is_data or shell.prints_files(title)
         self._warm(source, source.lines, tuning.READ if looked_up else tuning.PRINTED)
         self._judge(source, alarming=action.failed)
+        if action.facts and action.command and action.exit_code is None and not action.failed:
+            source.verdict = dict.fromkeys(source.lines[:1], tuning.RUNNING_JOB)  # Its number.
         for path in shell.viewed_in_passing(action.command) if action.facts else ():
             if not self.files.find(path):  # It is worth nothing unless the model points at it.
                 self.files.open(Excerpt("read", path, result_id)).printed = True
@@ -201,6 +212,8 @@ class Replay:
             self._calls.pop(self._carried.pop(head.id, ()), None)
         elif head.id:
             self._carried[head.id] = key
+        if head.kind == "note" and sum(map(len, lines)) < _NUDGE_CHARS:
+            self._nudges.append(key)
         before = self._calls.pop(key, None)
         is_material = head.kind == "attached"
         worth = tuning.MATERIAL_WORTH if is_material else tuning.CALL_WORTH * self._weight

@@ -30,8 +30,8 @@ under these headings.
 A terse log of what happened {since}, in order, one fact to a line, in about {words} words: what \
 the user asked, decided or corrected; what was found, and why each decision was taken; what failed \
 and why; what was changed, where, with what result. It will be the only memory of this stretch, so \
-cover all of it evenly, and prefer exact names, numbers, ids and causes to narration. No plans, and \
-nothing on what was not done.
+cover all of it evenly, and prefer exact names, numbers, ids and causes to narration. No plans, \
+and nothing on what was not done.
 
 ## Standing
 Where the work stands and what comes next, in at most {standing} words.{more}
