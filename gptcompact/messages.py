@@ -54,6 +54,7 @@ class Facts:
     lines: tuple[Natural, Natural] | None = None  # The first and last that were shown or changed.
     digest: str = ""  # Of the file's bytes afterwards. Only our own file tools set it.
     whole: bool = False  # The model knows all of those bytes.
+    reason: str = ""  # What the user said in refusing the call.
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,10 @@ class ToolError(Failure):
 class Refused(ToolError):
     """The call was not approved, so the calls after it in the same reply are not run."""
 
+    def __init__(self, text: str, reason: str = "") -> None:
+        super().__init__(text)
+        self.reason = reason  # In the user's words.
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or a signal, with the output that had arrived. Keep that, then raise `cause`."""
@@ -55,7 +59,7 @@ class ToolUse:
         if self.agreed and question.detail == self.agreed:
             return
         if refusal := decide(self.session, question, rules):
-            raise Refused(explain_refusal(self.session, refusal))
+            raise Refused(explain_refusal(self.session, refusal), refusal.reason)
 
 
 @dataclass(frozen=True)

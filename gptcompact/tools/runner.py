@@ -34,8 +34,11 @@ def run_calls(session: Session, calls: tuple[ToolCall, ...]) -> tuple[Message, .
             text = f"{interrupt.output}\n{INTERRUPTED}".lstrip()
             _store(session, call, Result(text, failed=True), room)
             raise interrupt.cause from None
+        except Refused as refusal:
+            facts = Facts("call", reason=session.keys.redact(refusal.reason))
+            result, refused = Result(str(refusal), failed=True, facts=facts), True
         except Exception as error:  # Also a plugin's fault, or a path the system cannot express.
-            result, refused = Result(explain(error), failed=True), isinstance(error, Refused)
+            result = Result(explain(error), failed=True)
         results.append(_store(session, call, result, room))
     return tuple(results)
 
