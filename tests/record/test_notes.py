@@ -141,7 +141,15 @@ def test_a_revoked_rule_is_gone_from_the_whole_record(compacted_between):
 
 
 @pytest.mark.parametrize(
-    "claim", ["Use tabs", "Use tabs => no more tabs", "Use tabs => Fine", "Use => Thanks"]
+    "claim",
+    [
+        "Use tabs",
+        "Use tabs => no more tabs",
+        "Use tabs => Fine",
+        "Use => Thanks",
+        "Use tabs => Use tabs in code",
+        "Use tabs => Th",
+    ],
 )
 def test_only_the_users_later_words_revoke_one_rule(claim):
     first = [*said("Use tabs in code.", "Use commas in prose."), *busywork(9)]
@@ -274,3 +282,10 @@ def test_the_chapters_and_rules_of_a_record_that_comes_back_as_text_go_on():
     again = record([user(text), *busywork(9)], reply=notes("Docs were written.")).record
     assert [chapter.text for chapter in again.chapters] == ["Tax was mended.", "Docs were written."]
     assert again.rules == (Rule("Do not push."),)
+
+
+def test_a_dropped_item_of_a_list_does_not_come_back():
+    context = [*said("Never do these:\n- swear\n- shout at goats"), *busywork(9)]
+    reply = notes(rules=["keep: shout at goats"])
+    dropped = record(context, reply=reply).record.rules
+    assert "goats" not in record(context, reply=reply, dropped=dropped).content

@@ -14,6 +14,7 @@ from gptcompact.record.notes.parse import Claim
 from gptcompact.text import one_line, squeeze
 
 _LEAST_LEFT = 12  # Bytes of letters. Fewer that remain of a struck rule are no rule.
+_LEAST_REVOKING = 6  # The same, of the words that revoke one.
 _LONGEST_RULE = 4_000  # Characters. A longer quotation is a paste.
 
 _Found = tuple[tuple[int, int], Rule]  # With its message and its place there.
@@ -51,7 +52,7 @@ def beside_rules(said: Said, rules: Sequence[Rule]) -> Said:
     text = said.text
     for rule in rules:
         if rule.id == said.id:
-            text = text.replace(rule.text.rpartition(f"{CUT}\n")[2], CUT)
+            text = text.replace(_own_words(rule), CUT)
     if text != said.text and not _letters(text):
         return replace(said, text="")
     return replace(said, text=text) if len(said.text) > tuning.WHOLE_CHARS else said
@@ -61,22 +62,31 @@ def struck(dialogue: Sequence[Said], dropped: Sequence[Rule]) -> tuple[Said, ...
     def strike(said: Said) -> Said:
         text = said.text
         for rule in dropped:
-            text = text.replace(rule.text.rstrip(".!。"), REVOKED) if rule.id == said.id else text
+            text = (
+                text.replace(_own_words(rule).rstrip(".!。"), REVOKED)
+                if rule.id == said.id
+                else text
+            )
         return replace(said, text=text)
 
     return tuple(map(strike, dialogue))
 
 
+def _own_words(rule: Rule) -> str:
+    """The part of it that stands in one piece in its message: not a list's distant heading."""
+    return rule.text.rpartition(f"{CUT}\n")[2]
+
+
 def _revoke(claim: Claim, rules: list[Rule], dialogue: list[Said]) -> None:
     """Only the user's later words can revoke, so a model cannot do it on a whim."""
     by = next(_sources(claim.by, dialogue, "user"), None)
-    if by is None:
+    if by is None or not _says_something(dialogue[by[0]].text, *by[1]):
         return
     last = by[0]
     older = [
         at
         for at, rule in enumerate(rules)
-        if position(rule.id) <= position(dialogue[last].id) and quotes.find(claim.words, rule.text)
+        if _comes_before(rule, dialogue[last], claim.by) and quotes.find(claim.words, rule.text)
     ]
     spoken = [at for at, _ in _sources(claim.words, dialogue[:last], "user")]
     # Words that fit several different rules name none of them.
@@ -91,6 +101,18 @@ def _revoke(claim: Claim, rules: list[Rule], dialogue: list[Said]) -> None:
     for at, rule in enumerate(rules):
         if quotes.find(claim.words, rule.opening):
             rules[at] = replace(rule, opening="")
+
+
+def _says_something(text: str, start: int, end: int) -> bool:
+    """A word or two stand in any message, unless they are all of a sentence."""
+    words = _letters(text[start:end])
+    return words >= _LEAST_REVOKING or words == _letters(text[slice(*widened(text, start, end))])
+
+
+def _comes_before(rule: Rule, said: Said, revoking: str) -> bool:
+    if rule.id == said.id:  # Also where there are no ids. A rule cannot revoke itself.
+        return not quotes.find(revoking, rule.text)
+    return position(rule.id) < position(said.id)
 
 
 def _strike(words: str, text: str) -> str:
