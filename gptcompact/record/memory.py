@@ -77,17 +77,22 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     )
 
 
-def with_uncovered(memory: Memory, uncovered: Sequence[Message], room: int, count: Count) -> Memory:
-    """Mark the messages that leave the context with no notes on them, and keep their prompts."""
+def with_uncovered(memory: Memory, uncovered: Sequence[Message]) -> Memory:
+    """Mark the messages that leave the context with no chapter on them."""
     if not uncovered:
         return memory
     chapters = with_gap(memory.chapters, _stretch(uncovered, memory.chapters, ""))
-    prompts = [Said("user", m.content, m.id) for m in uncovered if m.is_prompt and m.id]
+    return replace(memory, chapters=tuple(chapters))
+
+
+def with_unread(memory: Memory, unjudged: Sequence[Message], room: int, count: Count) -> Memory:
+    """Keep the newest prompts that no model has looked through for rules, for the next notes."""
+    prompts = [Said("user", m.content, m.id) for m in unjudged if m.is_prompt and m.id]
     unread: list[Said] = []
     for said in reversed([*memory.unread, *prompts]):
-        if len(said.text) <= tuning.PASTE_CHARS and (room := room - count(said.text) - 1) >= 0:
+        if len(said.text) <= tuning.WHOLE_CHARS and (room := room - count(said.text) - 1) >= 0:
             unread.append(said)
-    return replace(memory, chapters=tuple(chapters), unread=tuple(reversed(unread)))
+    return replace(memory, unread=tuple(reversed(unread)))
 
 
 def _stretch(messages: Sequence[Message], chapters: Sequence[Chapter], record_id: str) -> Chapter:

@@ -16,7 +16,7 @@ from gptcompact.record.evidence.replay import Replay
 from gptcompact.record.evidence.select import Selection
 from gptcompact.record.focus import Focus
 from gptcompact.record.format import render, standing_text
-from gptcompact.record.memory import Memory, replayable, with_uncovered
+from gptcompact.record.memory import Memory, replayable, with_uncovered, with_unread
 from gptcompact.record.notes.check import beside_rules
 from gptcompact.record.notes.fit import fit_chapters, fit_rules
 from gptcompact.record.notes.parse import Notes
@@ -53,7 +53,9 @@ class Shares:
         covered = len(context.messages) - plan.uncovered if self._notes.summary else 0
         self._uncovered = archived[max(covered, 0) :]
         room = int((plan.usual or plan.budget) * tuning.UNREAD)
-        self.memory = with_uncovered(self.memory, self._uncovered, room, self.count)
+        unjudged = self._uncovered if self._notes.judged else archived
+        memory = with_uncovered(self.memory, self._uncovered)
+        self.memory = with_unread(memory, unjudged, room, self.count)
         self._dialogue = Dialogue(list(self._said()), self._focus, self.count)
         self._unfinished = context.unfinished and not any(m.is_prompt for m in self.tail)
 
@@ -90,6 +92,7 @@ class Shares:
         )
         left -= self._keep_dialogue(left, wanted)
         said = dialogue.chosen()
+        shown_whole = {each.id for each in said if len(each.text) <= tuning.WHOLE_CHARS}
         texts = [*(each.text for each in said), *(line for e in material for line in e.lines)]
         excerpts, names = self._evidence(left if self.plan.evidence else min(left, wanted), texts)
         return replace(
@@ -102,7 +105,7 @@ class Shares:
             excerpts=in_place(material, excerpts),
             names=names,
             unfinished=frame.unfinished and dialogue.shows_last_prompt,
-            unread=memory.unread,
+            unread=tuple(each for each in memory.unread if each.id not in shown_whole),
         )
 
     def _keep_task(self, room: int) -> tuple[list[Excerpt], int]:

@@ -172,10 +172,14 @@ def test_a_dropped_rule_does_not_come_back():
     assert "tabs" not in made.content
 
 
-def test_rules_said_while_the_model_was_down_are_put_to_it_later():
+@pytest.mark.parametrize("reply", [None, "Numbers were told."])
+def test_rules_that_no_notes_judged_are_put_to_the_model_later(reply):
     chatter = said(*(f"Tell me of the number {n}, at length." for n in range(40)))
     context = compact(
-        [*chatter[:20], *said("Force pushing annoys people."), *chatter], 300, usual=3000
+        [*chatter[:20], *said("Force pushing annoys people."), *chatter],
+        300,
+        usual=3000,
+        reply=reply,
     )
     assert "Force pushing" not in context[0].content
     assert "Force pushing" in instruction_for(context, 3000, [], estimate, evidence=True).full
