@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
+from gptcompact.commands.attach import command_of
 from gptcompact.commands.views import show_openings
 from gptcompact.config import ModelChoice
 from gptcompact.config.checks import window_size
@@ -15,6 +16,7 @@ from gptcompact.log.folder import Folder, MemoryFolder, copy_files
 from gptcompact.log.forks import rewind
 from gptcompact.log.records import Position, position
 from gptcompact.log.store import Store
+from gptcompact.messages import Message
 from gptcompact.session import Session
 from gptcompact.session.choice import choose
 from gptcompact.session.lifecycle import blank, connect_to, enter, switch, use_model
@@ -53,12 +55,17 @@ def fork(session: Session, rest: str) -> Notice:
 
 
 def _end_of_step(conversation: Conversation, message_id: str) -> Position:
-    """A copy as of a message includes the tool results that belong with it."""
-    if reader.find(conversation.folder, conversation.state, message_id) is None:
+    """A copy as of a message includes what belongs with it: tool results, or attachments."""
+    if not (chosen := reader.find(conversation.folder, conversation.state, message_id)):
         raise Failure(f"No message has the id {message_id}. /recall and /export show the ids.")
+
+    def belongs(message: Message) -> bool:
+        is_attached = message.kind == "material" and not command_of(message)
+        return is_attached if chosen.role == "user" else message.role == "tool"
+
     at = position(message_id)
     later = (m for m in reader.read_log(conversation.folder, at[0]).messages if position(m.id) > at)
-    return max((position(m.id) for m in takewhile(lambda m: m.role == "tool", later)), default=at)
+    return max((position(m.id) for m in takewhile(belongs, later)), default=at)
 
 
 def new(session: Session, name: str) -> Notice:

@@ -20,6 +20,7 @@ from tests.support.product import (
     script,
     start,
 )
+from tests.support.talk import talk
 from tests.support.server import Reply, Server, call, error
 
 TURNS = [f"Turn {n}: {prose(n, 200)}" for n in range(6)]
@@ -49,6 +50,16 @@ def test_a_fork_as_of_a_message_keeps_its_tool_results(server):
     assert [m["role"] for m in exported("b")][-4:] == ["assistant", "tool", "user", "assistant"]
     assert prompts("b") == ["one", "two", "three"]
     assert "No message" in script(server, ["/fork --at 99.1"], expect=1).err
+
+
+def test_a_fork_as_of_a_prompt_keeps_what_came_with_it(server):
+    with talk(server, name="c") as user:
+        user.enter("Sum it up.", material="The piped minutes.")
+        prompt = next(m for m in user.session.conversation.messages if m.is_prompt)
+        user.enter(f"/fork b --at {prompt.id}")
+        user.enter("In French, please.")
+    assert [m["role"] for m in server.requests[-1].messages] == ["system", "user"]
+    assert "The piped minutes." in server.requests[-1].text
 
 
 def test_undone_turns_stay_on_disk_and_out_of_reach(server, home):
