@@ -1,8 +1,11 @@
 import os
+import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gptcompact.tokens import VOCABULARY_FILE
 from tests.support.server import Server
 
 settings.register_profile(
@@ -14,7 +17,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# A run in the background inherits an ignored Ctrl-C, and would pass that on to the product.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 AMBIENT = ("OPENAI_", "GPTCOMPACT_", "TIKTOKEN_", "OLLAMA_", "LM_API", "NO_COLOR", "FORCE_COLOR")
+VOCABULARY = Path(os.environ.get("TIKTOKEN_CACHE_DIR", ""), VOCABULARY_FILE).absolute()
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +42,21 @@ def server():
     with Server() as running:
         yield running
     assert not running.violations
+
+
+@pytest.fixture
+def vocabulary(home, tmp_path, monkeypatch):
+    """The product counts with the real vocabulary. In all other tests it estimates."""
+    if not VOCABULARY.is_file():
+        pytest.skip("TIKTOKEN_CACHE_DIR holds no vocabulary; scripts/vocabulary.py gets it")
+    folder = tmp_path / "vocabulary"
+    folder.mkdir()
+    (folder / VOCABULARY_FILE).symlink_to(VOCABULARY)
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(folder))
+
+
+@pytest.fixture(params=["estimated", "counted"])
+def both_counts(request):
+    """Runs a test without the vocabulary, and with it."""
+    if request.param == "counted":
+        request.getfixturevalue("vocabulary")
