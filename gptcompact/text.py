@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 # Control codes other than tab and newline, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SNIFFED_BYTES = 8192
 LINE_CHARS = 320  # `recall` counts a longer line as several, so that a small page holds any line.
 
@@ -59,3 +60,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
     near = get_close_matches(word.lower(), list(choices), n=1, cutoff=0.7)
     return f" Did you mean {near[0]}?" if near else ""
+
+
+def encodable(text: str) -> str:
+    """Without halves of surrogate pairs, which JSON and arguments can hold and no file can."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -23,6 +23,7 @@ from gptcompact.events import (
     TurnEnd,
 )
 from gptcompact.messages import Message
+from gptcompact.questions import answers_to, detail_lines, spelt_out
 from gptcompact.text import one_line, printable
 
 _LINE_WIDTH = 160
@@ -144,18 +145,16 @@ def refuse(question: Question) -> Answer:
 
 def ask_on_terminal(question: Question) -> Answer:
     """For a run whose output is redirected while its user sits at the terminal."""
-    answers: dict[str, Answer] = {"yes": "yes", "no": Refusal()}
     offer = "[y]es, [n]o or a reason"
     if question.scope:
-        answers["always"] = "always"
-        offer += f", [a]lways for {one_line(question.scope, _LINE_WIDTH)}"
+        offer += f", [a]lways for {spelt_out(question.scope)}"
     if question.keepable:
-        answers["project"] = "project"
         offer += ", the same for good in this [p]roject"
-    say(f"{question.title}\n{question.detail}".rstrip())
+    say("\n".join([spelt_out(question.title), *detail_lines(question)]))
     with Path("/dev/tty").open(errors="replace") as terminal:
         termios.tcflush(terminal, termios.TCIFLUSH)  # Keys pressed earlier are no answer.
         print(printable(f"{offer}: "), end="", file=sys.stderr, flush=True)
         line = terminal.readline().strip()
+    answers = answers_to(question)
     chosen = (answer for word, answer in answers.items() if line.lower() in (word, word[0]))
     return next(chosen, Refusal(line))

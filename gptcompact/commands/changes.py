@@ -46,8 +46,7 @@ def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str],
 
 
 def _name(session: Session, change: FileChange) -> str:
-    path, cwd = Path(change.path), session.cwd.resolve()
-    name = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
+    name = session.short_name(Path(change.path))
     return name + " (new)" * (not change.before.digest) + " (deleted)" * (not change.after.digest)
 
 

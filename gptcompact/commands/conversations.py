@@ -119,7 +119,10 @@ def open_stored(store: Store, name: str, save: bool) -> Conversation:
 def model(session: Session, rest: str) -> Output | Notice:
     if not rest:
         return Output(f"{session.model.label}, window {window_of(session):,}")
-    name, *window = rest.replace("--context-window", "").replace("=", " ").split()
+    words = rest.replace("--context-window", "").replace("=", " ").split()
+    if len(words) not in (1, 2):
+        raise UsageFailure("Usage: /model [name] [window]")
+    name, *window = words
     if not window and re.fullmatch(r"[\d.,]+[km]?", name, re.IGNORECASE):
         name, window = session.model.choice.name, [name]
     try:

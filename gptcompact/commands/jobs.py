@@ -1,5 +1,7 @@
 """`/jobs`: list and stop the commands that run in the background."""
 
+import re
+
 from gptcompact.commands.registry import Command
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output
@@ -17,7 +19,7 @@ def _jobs(session: Session, rest: str) -> Output | Notice:
             return Output(session.jobs.listing(), {"jobs": rows})
         case ["stop", "all"]:
             chosen = session.jobs.running
-        case ["stop", number] if number.isdecimal():
+        case ["stop", number] if re.fullmatch(r"\d{1,9}", number):
             chosen = [job for job in [session.jobs.get(int(number))] if job.is_running]
         case _:
             raise UsageFailure(f"Usage: {JOBS.usage}")

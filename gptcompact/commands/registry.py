@@ -41,7 +41,9 @@ class Command:
         return f"{self.name} {self.arguments}".rstrip()
 
     def accepts(self, rest: str) -> bool:
-        return self.most_words is None or len(rest.split()) <= self.most_words
+        return "\0" not in rest and (
+            self.most_words is None or len(rest.split()) <= self.most_words
+        )
 
     def fits_a_pipe(self, rest: str) -> bool:
         return not rest if self.piped == "bare" else bool(self.piped) and self.accepts(rest)

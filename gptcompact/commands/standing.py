@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gptcompact.commands.answers import last_answer
 from gptcompact.compaction.goal import require_room
 from gptcompact.entries import Rule
 from gptcompact.errors import BudgetTooSmall, Failure, UsageFailure
@@ -10,7 +11,7 @@ from gptcompact.log import reader
 from gptcompact.session import Session
 from gptcompact.session.meter import measure
 from gptcompact.session.standing import align_standing
-from gptcompact.text import one_line, plural
+from gptcompact.text import encodable, one_line, plural
 from gptcompact.tools.recall import original
 
 _SHOWN_CHARS = 80
@@ -25,7 +26,7 @@ def pin(session: Session, text: str) -> Output | Notice:
     if not text:
         listed = "\n".join(f"{number}. {pin}" for number, pin in enumerate(pins, 1))
         return Output(listed or "Nothing is pinned.", {"pins": pins})
-    text = session.keys.redact(_meant(session, text))
+    text = session.keys.redact(encodable(_meant(session, text)))
     if text not in pins:
         gauge = measure(session)
         try:
@@ -40,10 +41,9 @@ def pin(session: Session, text: str) -> Output | Notice:
 def _meant(session: Session, text: str) -> str:
     """The text that an id or "last" stands for. Any other text stands for itself."""
     if text.lower() == "last":
-        replies = (m for m in reversed(session.conversation.messages) if m.role == "assistant")
-        if not (answer := next((m for m in replies if m.content.strip()), None)):
+        if not (answer := last_answer(session.conversation)):
             raise Failure("There is no answer to pin yet.")
-        text = answer.id
+        return answer
     return original(session, text) if reader.MESSAGE_ID.fullmatch(text) else text
 
 

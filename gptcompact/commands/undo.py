@@ -86,12 +86,10 @@ def _last_turn(session: Session) -> list[Message]:
     """From the last prompt on, if there is one. A compaction may have archived it."""
     folder, state = session.conversation.folder, session.conversation.state
     turn: list[Message] = []
-    for number in reversed(reader.log_numbers(folder)):
-        for message in reversed(list(reader.originals(reader.read_log(folder, number)))):
-            if not reader.is_undone(state, message.id):
-                turn.append(message)
-                if message.opens_turn:
-                    return turn[::-1]
+    for message in reader.history_backwards(folder, state):
+        turn.append(message)
+        if message.opens_turn:
+            break
     return turn[::-1]
 
 

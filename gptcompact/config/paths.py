@@ -24,6 +24,9 @@ class Paths:
         """The folders that no tool may touch unasked, with their links resolved."""
         return tuple(folder.resolve() for folder in (self.config, self.data, self.cache))
 
+    def is_private(self, path: Path) -> bool:
+        return any(map(path.resolve().is_relative_to, self.private))
+
 
 def working_directory() -> Path:
     try:

@@ -161,6 +161,14 @@ def history(folder: Folder, state: State, first_log: int = 1) -> Iterator[Messag
                     yield load_images(folder, message)  # Only now, and not for every copy.
 
 
+def history_backwards(folder: Folder, state: State) -> Iterator[Message]:
+    """The same, newest first. A log is read only when it is reached."""
+    for number in reversed(log_numbers(folder)):
+        for message in reversed(list(originals(read_log(folder, number)))):
+            if not is_undone(state, message.id):
+                yield message
+
+
 def find(folder: Folder, state: State, message_id: str) -> Message | None:
     if not MESSAGE_ID.fullmatch(message_id) or is_undone(state, message_id):
         return None

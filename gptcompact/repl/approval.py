@@ -8,9 +8,9 @@ from prompt_toolkit.keys import Keys
 
 from gptcompact.commands.dispatch import looks_like_command
 from gptcompact.events import Answer, Question, Refusal
+from gptcompact.questions import answers_to, spelt_out
 from gptcompact.repl.keyboard import Keyboard
 from gptcompact.repl.line import Line
-from gptcompact.repl.question import visible
 from gptcompact.repl.screen import DIM, Screen
 from gptcompact.repl.typeahead import TypeAhead
 from gptcompact.text import printable
@@ -45,16 +45,6 @@ class Dialog:
             self.screen.say("(kept for your next message)", DIM)
 
     @property
-    def _answers(self) -> dict[str, Answer]:
-        """By the word that gives each."""
-        answers: dict[str, Answer] = {"yes": "yes", "no": Refusal()}
-        if self.question.scope:
-            answers["always"] = "always"
-        if self.question.keepable:
-            answers["project"] = "project"
-        return answers
-
-    @property
     def _is_open_to_reason(self) -> bool:
         """Someone in mid-sentence may be going on with that sentence."""
         return self.takes_reason and not self.typed.draft.text
@@ -62,7 +52,7 @@ class Dialog:
     def _offer(self) -> str:
         parts = ["[y]es", "[n]o"]
         if self.question.scope:
-            parts.append(f"[a]lways for {visible(self.question.scope)}")
+            parts.append(f"[a]lways for {spelt_out(self.question.scope)}")
         if self.question.keepable:
             parts.append("always in this [p]roject")
         if self._is_open_to_reason:
@@ -113,12 +103,14 @@ class Dialog:
     def _word(self, text: str) -> str | None:
         """The answer's word that the text begins."""
         start = text.strip().lower()
-        return next((word for word in self._answers if start and word.startswith(start)), None)
+        return next(
+            (word for word in answers_to(self.question) if start and word.startswith(start)), None
+        )
 
     def _conclude(self, text: str) -> Answer | None:
         if word := self._word(text):
             self.screen.write(word + "\n")
-            return self._answers[word]
+            return answers_to(self.question)[word]
         if looks_like_command(text):
             self.typed.queue.append(text)
             return None

@@ -5,22 +5,18 @@ import subprocess
 from base64 import b64encode
 from contextlib import suppress
 
+from gptcompact.commands.answers import last_answer
 from gptcompact.errors import Failure
 from gptcompact.events import Notice
-from gptcompact.messages import Message
-from gptcompact.repl.recap import recent_messages
 from gptcompact.repl.screen import Screen
 from gptcompact.session import Session
 from gptcompact.text import plural, printable
-from gptcompact.tools.registry import ToolError, arguments_of
 
 _TMUX_SECONDS = 2
 
 
 def copy_last_answer(screen: Screen, session: Session, rest: str) -> Notice:
-    replies = (m for m in reversed(recent_messages(session.conversation)) if m.role == "assistant")
-    text = next(filter(None, (_answer_in(reply).strip("\n").rstrip() for reply in replies)), "")
-    if not text:
+    if not (text := last_answer(session.conversation)):
         raise Failure("There is no answer to copy yet.")
     text = printable(text)  # An escape code could end a paste early, and so run the rest.
     what = f"the last answer ({plural(len(text.splitlines()), 'line')})"
@@ -30,15 +26,6 @@ def copy_last_answer(screen: Screen, session: Session, rest: str) -> Notice:
         raise Failure("This terminal has no clipboard. /export writes the answer to a file.")
     _copy_through_terminal(screen, text)
     return Notice(f"Sent {what} to your terminal's clipboard. The terminal must allow OSC 52.")
-
-
-def _answer_in(reply: Message) -> str:
-    """Its text, or else the summary that it gave to `complete`."""
-    for call in reply.calls:
-        if call.name == "complete" and not reply.content.strip():
-            with suppress(ToolError):
-                return str(arguments_of(call).get("summary", ""))
-    return reply.content
 
 
 def _copy_here(text: str) -> bool:

@@ -17,7 +17,7 @@ _TURNS, _MOST_LINES, _MOST_CHARS = 3, 6, 300
 def show_recap(screen: Screen, conversation: Conversation) -> None:
     """Each prompt with the start of its last answer."""
     turns: list[list[Message]] = [[]]
-    for message in recent_messages(conversation):
+    for message in _recent_messages(conversation):
         if message.is_prompt:
             turns.append([message])
         elif message.role == "assistant" and message.content.strip():
@@ -29,7 +29,7 @@ def show_recap(screen: Screen, conversation: Conversation) -> None:
             _show_start(screen, message)
 
 
-def recent_messages(conversation: Conversation) -> list[Message]:
+def _recent_messages(conversation: Conversation) -> list[Message]:
     """The context, and if it has few turns, those that the last compaction archived."""
     context, state = conversation.messages, conversation.state
     before: list[Message] = []

@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from gptcompact.files import as_utf8
+
 _SECRET_NAME = re.compile(
     r"(\.env(\..*)?|.*\.env|\.envrc|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.my\.cnf"
     r"|\.git-credentials|\.dockercfg|kubeconfig|id_(rsa|dsa|ecdsa|ed25519)[^.]*"
@@ -18,16 +20,21 @@ _TEMPLATE_SUFFIXES = (".example", ".sample", ".template", ".dist")
 _SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube", "mcp-logins"})
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\n)+[\w+/]{4}")
 _OTHERS_CODE = frozenset({".git", "node_modules", ".venv", "venv", "site-packages", "__pycache__"})
-MOST_FILE_BYTES = 65_536  # What is looked at of one file.
+_SEARCHED_BYTES = 65_536
 
 
 def holds_secrets(path: Path) -> bool:
     if any(map(has_secret_name, (path, path.resolve()))):
         return True
-    if not path.is_file():
-        return False
+    return bool(_PRIVATE_KEY.search(start_of(path)))
+
+
+def start_of(path: Path) -> bytes:
+    """As much of a file as is searched for secrets, with UTF-16 turned into UTF-8."""
+    if not path.is_file():  # Opening a named pipe would wait for ever.
+        return b""
     with path.open("rb") as file:
-        return bool(_PRIVATE_KEY.search(file.read(MOST_FILE_BYTES)))
+        return as_utf8(file.read(_SEARCHED_BYTES))[0]
 
 
 def has_secret_name(path: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gptcompact.files import project_root
 from gptcompact.messages import Message
-from gptcompact.secrets.files import MOST_FILE_BYTES, find_secret_files
+from gptcompact.secrets.files import find_secret_files, start_of
 from gptcompact.secrets.values import PLACEHOLDER, Secret, in_file, in_variable, is_real_key
 from gptcompact.text import decode
 
@@ -107,10 +107,7 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 def _secrets_in(path: Path) -> set[Secret]:
     try:
-        if not path.is_file():  # Opening a named pipe would wait for ever.
-            return set()
-        with path.open("rb") as file:
-            text = decode(file.read(MOST_FILE_BYTES))
+        text = decode(start_of(path))
     except OSError:
         return set()
     is_public = "-----BEGIN CERTIFICATE" in text and "PRIVATE KEY" not in text

@@ -81,6 +81,16 @@ class Session:
     def path(self, written: str) -> Path:
         return self.cwd / os.path.expanduser(written)  # noqa: PTH111  # Path's raises on "~x".
 
+    def is_in_project(self, path: Path) -> bool:
+        """Whether it lies in the working directory, and is none of the program's own files."""
+        target = path.resolve()
+        return target.is_relative_to(self.cwd.resolve()) and not self.paths.is_private(target)
+
+    def short_name(self, target: Path) -> str:
+        """A resolved path as people and the model are shown it."""
+        cwd = self.cwd.resolve()
+        return str(target.relative_to(cwd) if target.is_relative_to(cwd) else target)
+
     def fire(self, point: Point) -> list[Verdict]:
         return self.hooks.fire(self, point)
 

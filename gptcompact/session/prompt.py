@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
+from gptcompact.documents import decoded
 from gptcompact.errors import Failure
 from gptcompact.files import project_folders, project_root
 from gptcompact.secrets import holds_secrets
-from gptcompact.text import decode
 
 MOST_AGENTS_BYTES = 256 * 1024
 _OPENING = "You are gptcompact, an assistant in a terminal."
@@ -67,4 +67,4 @@ def _agents_in(folder: Path) -> list[Path]:
 def _read(path: Path) -> str:
     if path.stat().st_size > MOST_AGENTS_BYTES:
         raise Failure(f"{path} is larger than {MOST_AGENTS_BYTES // 1024} KB. Shorten it.")
-    return decode(path.read_bytes()).replace("\r\n", "\n").strip()
+    return decoded(path.read_bytes(), str(path)).text.replace("\r\n", "\n").strip()

@@ -30,7 +30,7 @@ def may_quote(session: Session, path: Path) -> bool:
         path = path.resolve()
         if not path.is_file() or holds_secrets(path):
             return False
-        inside = path.is_relative_to(session.cwd.resolve())
+        inside = session.is_in_project(path)
         return any(
             facts.digest or (inside and _shows_a_line(message, path))
             for message, facts in _sightings(session, path)

@@ -11,7 +11,7 @@ from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.seen import digest_of, may_quote, why_unknown
 from gptcompact.text import plural
-from gptcompact.tools.files import MOST_FILE_BYTES, approve_reading, is_outside, require_file
+from gptcompact.tools.files import MOST_FILE_BYTES, approve_reading, require_file
 from gptcompact.tools.registry import (
     BOOLEAN,
     STRING,
@@ -39,7 +39,7 @@ def _write(use: ToolUse) -> Result:
 def _edit(use: ToolUse) -> Result:
     """It needs no earlier `read`: a text that matches the present bytes is proof enough."""
     session, path = use.session, use.session.path(use.arguments["path"])
-    if holds_secrets(path) or (is_outside(session, path) and not may_quote(session, path)):
+    if holds_secrets(path) or not (session.is_in_project(path) or may_quote(session, path)):
         approve_reading(use, path)  # A miss would show some of the file.
     require_file(path)
     before = _present_bytes(path) or b""
@@ -64,7 +64,7 @@ def _change(
     old, restore_encoding = as_utf8(before or b"")
     new = alter(old)
     after = restore_encoding(new)
-    name = str(target if is_outside(session, path) else target.relative_to(session.cwd.resolve()))
+    name = session.short_name(target)
     if after == before:
         return Result(f"{name} already has this content.")
     shown, lines = diff(old, new), changed_lines(old, new)
@@ -93,10 +93,9 @@ def _approve(use: ToolUse, path: Path, title: str, shown: str) -> None:
 def _is_ordinary(session: Session, path: Path) -> bool:
     """Leave to edit covers nothing that would run commands, grant more or expose keys."""
     target = path.resolve()
-    ours = any(map(target.is_relative_to, session.paths.private))
     in_git = ".git" in map(str.lower, (*path.parts, *target.parts))
     frozen = session.sandbox and any(map(target.is_relative_to, session.sandbox.walls().frozen))
-    return not (is_outside(session, path) or ours or in_git or frozen or holds_secrets(path))
+    return session.is_in_project(path) and not (in_git or frozen or holds_secrets(path))
 
 
 WRITE = Tool(

@@ -12,7 +12,6 @@ from gptcompact.files import MOST_INPUT_BYTES
 from gptcompact.images import image_url
 from gptcompact.messages import Facts
 from gptcompact.secrets import holds_secrets
-from gptcompact.session import Session
 from gptcompact.session.meter import fitted
 from gptcompact.session.privacy import look_for_secrets, show_secrets
 from gptcompact.session.seen import digest_of
@@ -35,10 +34,6 @@ _NO_DIGEST = "unknown"  # Reading all of a huge file for each page would be slow
 _SEARCH_HINT = "[If lines are omitted here, search them with `recall`.]\n"
 
 
-def is_outside(session: Session, path: Path) -> bool:
-    return not path.resolve().is_relative_to(session.cwd.resolve())
-
-
 def require_file(path: Path) -> None:
     if not path.is_file():
         raise ToolError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}.")
@@ -49,8 +44,9 @@ def approve_reading(use: ToolUse, path: Path) -> None:
     if holds_secrets(path):
         use.approve(Question("Read this file, which seems to hold secrets?", target))
         look_for_secrets(session, also=path)
-    elif is_outside(session, path):
-        title = "Read outside the working directory?"
+    elif not session.is_in_project(path):
+        is_ours = session.paths.is_private(path)
+        title = "Read gptcompact's own files?" if is_ours else "Read outside the working directory?"
         use.approve(Question(title, target, scope="read", keepable=True))
 
 

@@ -1,14 +1,13 @@
 """Make any list of messages one that a provider accepts, without losing a word of it."""
 
-import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from gptcompact.messages import Message, ToolCall
+from gptcompact.text import encodable
 
 NO_RESULT = "[The transcript holds no result for this call.]"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass
@@ -49,11 +48,6 @@ def joined(messages: Iterable[Message], role: str) -> list[Message]:
         else:
             runs.append([message])
     return [run[0] if len(run) == 1 else _join(run) for run in runs]
-
-
-def encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no file or request can hold."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _join(run: list[Message]) -> Message:

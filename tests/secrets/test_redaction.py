@@ -140,3 +140,14 @@ def test_the_same_word_can_be_written_where_it_hides_nothing(server, monkeypatch
         assert not chat.use("write", path="log.py", content='MASK = "[redacted]"\n').failed
         chat.use("shell", command="printenv A_TOKEN")
         assert not chat.use("edit", path="log.py", old="MASK", new='A = "[redacted]"\nB').failed
+
+
+def test_secrets_in_utf_16_are_known_too(server, home):
+    """PowerShell saves files so, and `read` decodes them."""
+    Path(".env").write_text(f"DB_PASSWORD={PASSWORD}\r\n", "utf-16")
+    key = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+    Path("deploy").write_text(f"-----BEGIN PRIVATE KEY-----\n{key}\n", "utf-16")
+    with talk(server, yes=True) as chat:
+        assert "DB_PASSWORD=[redacted]" in chat.use("read", path=".env").content
+        assert key not in chat.use("read", path="deploy").content
+    assert PASSWORD not in sent_or_stored(server, home)

@@ -143,3 +143,28 @@ def test_a_redirected_run_asks_on_the_terminal_and_shows_output_there(server, ho
         terminal.ended()
     assert "shell:mkdir" in (home / "permissions.json").read_text()
     assert server.requests[-1].messages[-1]["content"].endswith("no, name it b")
+
+
+def test_a_question_on_the_terminal_hides_nothing_in_padding(server):
+    server.queue(call("shell", command="touch first" + "\n" * 200 + "touch\u2800last"))
+    command = ["sh", "-c", '"$@" >answer', "sh", *COMMAND, *chat_arguments(server, "go")]
+    with Term(command, columns=120) as terminal:
+        terminal.see("199 empty lines")
+        terminal.see("touch\\u2800last")
+        terminal.see("[y]es")
+        terminal.send("n\r")
+        terminal.ended()
+
+
+def test_the_programs_own_files_are_not_read_unasked_from_a_folder_above(server, home):
+    """As when a chat starts in the user's home."""
+    home.mkdir()
+    (home / "config.toml").write_text("# A private remark\n")
+    path = "home/config.toml"
+    with driven(server, cwd=home.parent) as chat:
+        assert chat.use("read", path=path).startswith("Refused")
+        assert chat.use("edit", path=path, old="A private", new="").startswith("Refused")
+        assert chat.use("edit", path=path, old="A privat remark", new="").startswith("Refused")
+    assert not any(b"A private remark" in request.raw for request in server.requests)
+    with driven(server, "yes", cwd=home.parent) as chat:
+        assert "A private remark" in chat.use("read", path=path)

@@ -3,6 +3,8 @@
 from datetime import date
 from pathlib import Path
 
+import pytest
+
 from gptcompact.events import Notice
 from gptcompact.session import prompt
 from tests.support.talk import talk
@@ -45,3 +47,12 @@ def test_a_move_is_announced_and_what_was_read_stays_behind(server, tmp_path):
         assert chat.use("write", path="a", content="x").failed
     assert any(isinstance(e, Notice) and f"now works in {other}" in e.text for e in chat.events)
     assert f"now works in {other}" in server.requests[-1].text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_agents_md_is_read_however_it_was_saved(server, encoding):
+    rule = "Répondez toujours en français, même à une question posée très brièvement."
+    Path("AGENTS.md").write_text(f"{rule}\r\n", encoding)
+    with talk(server) as chat:
+        chat.enter("Hello.")
+    assert server.requests[0].messages[0]["content"].endswith(f"AGENTS.md\n{rule}")
