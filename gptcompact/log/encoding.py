@@ -43,8 +43,10 @@ def undone_from(data: bytes) -> tuple[IdRange, ...]:
 
 
 def _encode(data: Any) -> bytes:
-    text = json.dumps(data, ensure_ascii=False, default=_plain)
-    return text.encode("utf-8", "replace")  # A lone surrogate has no UTF-8.
+    try:
+        return msgspec.json.format(msgspec.json.encode(data), indent=0)
+    except UnicodeEncodeError:  # A lone surrogate has no UTF-8.
+        return json.dumps(data, ensure_ascii=False, default=_plain).encode("utf-8", "replace")
 
 
 def _decode(line: bytes) -> Any:

@@ -1,5 +1,6 @@
 """Naming and removing conversations."""
 
+import fcntl
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -93,3 +94,17 @@ def test_an_rm_that_died_before_it_rewrote_the_index_is_made_up_for(home):
     assert b"doom" in on_disk(home)
     Index(store.index_path).forget()
     assert b"doom" not in on_disk(home)
+
+
+def test_a_conversation_that_goes_just_before_it_is_locked_is_said_to_be_removed(home, monkeypatch):
+    store, flock = stocked(home, ["doomed"]), fcntl.flock
+
+    def flock_after_removal(file, how):
+        monkeypatch.setattr(fcntl, "flock", flock)
+        store.remove("doomed")
+        flock(file, how)
+
+    monkeypatch.setattr(fcntl, "flock", flock_after_removal)
+    with pytest.raises(Failure, match="has just removed 'doomed'"):
+        store.open("doomed")
+    assert not list(store.root.iterdir())
