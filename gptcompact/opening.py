@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from gptcompact.commands.conversations import copy, open_stored
 from gptcompact.commands.registry import Commands
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_for_run
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Answer, Ask, Emit, Notice, Progress, Question, Refusal
 from gptcompact.log.conversation import Conversation
+from gptcompact.log.copies import forked_copy, open_stored
 from gptcompact.log.store import Busy, Store
 from gptcompact.plugins import Registries, add_configured, load_registries
 from gptcompact.providers import connect, key_names
@@ -135,6 +135,6 @@ def _conversation(
             question = Question(f"{name} is open in another process. Work on a fork of it?")
             if not ask or isinstance(ask(question), Refusal):
                 raise
-    forked = copy(store, store.folder(name), name, "", save)
+    forked = forked_copy(store, store.folder(name), name, "", save)
     emit(Notice(f"Forked to {forked.name or 'a copy'} from {name}."))
     return forked

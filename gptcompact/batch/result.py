@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gptcompact.batch.ending import SIGNALLED, ending_of
-from gptcompact.commands.status import spending
 from gptcompact.errors import LimitReached, explain
 from gptcompact.events import Compaction, Event, Status, TurnEnd
 from gptcompact.session import Session
 from gptcompact.session.spending import Spending, spending_of
+from gptcompact.views.status import spending
 
 
 @dataclass(frozen=True)

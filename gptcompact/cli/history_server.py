@@ -11,7 +11,6 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from gptcompact.commands.views import show_entries
 from gptcompact.config.paths import APP
 from gptcompact.errors import Failure, explain
 from gptcompact.log import reader
@@ -19,6 +18,7 @@ from gptcompact.log.records import position
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
 from gptcompact.search import Index, message_text, page
+from gptcompact.views.listing import show_entries
 
 PAGE_CHARS = 16_000
 Limit = Annotated[int, Field(ge=1, le=100)]

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import click
 
+from gptcompact.cli.import_log import write_imported
 from gptcompact.cli.stored import open_store, say
-from gptcompact.commands.transfer import write_imported
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_settings
 from gptcompact.errors import Failure, UsageFailure, explain

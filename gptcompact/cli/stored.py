@@ -37,7 +37,7 @@ def _show(text: str, rows: Iterable[Any], as_json: bool) -> None:
 @_json_flag
 def list_(as_json: bool) -> None:
     """List the conversations, newest first."""
-    from gptcompact.commands.views import entry_data, show_entries
+    from gptcompact.views.listing import entry_data, show_entries
 
     entries = open_store().entries()
     _show(show_entries(entries), map(entry_data, entries), as_json)
@@ -53,9 +53,9 @@ def status(name: str | None, as_json: bool) -> None:
 
     By default it is this directory's latest.
     """
-    from gptcompact.commands.status import show_status, stored_status
     from gptcompact.config import find_paths, working_directory
     from gptcompact.config.file import load_settings
+    from gptcompact.views.status import show_status, stored_status
 
     store = open_store()
     name = name or store.latest(working_directory())

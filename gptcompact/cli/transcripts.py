@@ -101,7 +101,7 @@ def import_(files: tuple[str, ...], name: str | None) -> None:
 @click.option("--context", is_flag=True, help="Only what the model is sent now.")
 def export(name: str, form: str, context: bool) -> None:
     """Print a conversation's whole original history."""
-    from gptcompact.commands.transfer import exported
+    from gptcompact.views.export import exported
 
     click.echo(exported(name, open_store().folder(name), form, context=context))
 

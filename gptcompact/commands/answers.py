@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
+from gptcompact.commands.registry import Command
+from gptcompact.errors import UsageFailure
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.reader import history_backwards
 from gptcompact.messages import Message
+from gptcompact.session import Session
 from gptcompact.tools.registry import ToolError, arguments_of
 
 
@@ -22,3 +25,11 @@ def _answer_in(reply: Message) -> str:
             with suppress(ToolError):
                 return str(arguments_of(call).get("summary", ""))
     return reply.content
+
+
+def _copy(session: Session, rest: str) -> None:
+    """The REPL, which has a terminal to copy through, puts its own function here."""
+    raise UsageFailure("/copy works only in the REPL. Pipe the output to your clipboard's command.")
+
+
+COPY = Command("/copy", "", "Copy the last answer to the clipboard", _copy, most_words=0)

@@ -13,7 +13,7 @@ from gptcompact.undo.versions import FileChange, put_back
 _MOST_NAMED = 20
 
 
-def names(session: Session, changes: Sequence[FileChange]) -> str:
+def file_names(session: Session, changes: Sequence[FileChange]) -> str:
     named = ", ".join(_name(session, change) for change in changes[:_MOST_NAMED])
     return named + f" and {len(changes) - _MOST_NAMED:,} more" * (len(changes) > _MOST_NAMED)
 
@@ -22,7 +22,7 @@ def show_changes(session: Session, changes: Sequence[FileChange]) -> str:
     return "\n\n".join(f"{_name(session, change)}\n{_difference(change)}" for change in changes)
 
 
-def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str], bool]:
+def restore_files(session: Session, changes: Sequence[FileChange]) -> tuple[list[str], bool]:
     """Returns what to tell the user, and whether all were put back."""
     # What the user saved while a command ran cannot be told from the command's work.
     copies = journal_of(session).set_aside(changes)
@@ -33,7 +33,7 @@ def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str],
         "Removed {}: {}.": [change for change in done if not change.before.digest],
     }
     lines = [
-        form.format(plural(len(some), "file"), names(session, some))
+        form.format(plural(len(some), "file"), file_names(session, some))
         for form, some in outcomes.items()
         if some
     ]
@@ -41,7 +41,7 @@ def restore(session: Session, changes: Sequence[FileChange]) -> tuple[list[str],
         lines.append(f"Until the next undo, the replaced text is in {copies}")
     for reason in dict.fromkeys(left.values()):
         kept = [change for change in changes if left.get(change.path) == reason]
-        lines.append(f"Could not put back {names(session, kept)}: {reason}.")
+        lines.append(f"Could not put back {file_names(session, kept)}: {reason}.")
     return lines, not left
 
 

@@ -30,6 +30,6 @@ EFFORT = Command(
     "[level]",
     "Show or set how hard the model reasons",
     _effort,
-    1,
+    most_words=1,
     complete=lambda _: _LEVELS,
 )

@@ -36,6 +36,6 @@ JOBS = Command(
     "[stop N|all]",
     "List or stop background commands",
     _jobs,
-    2,
+    most_words=2,
     complete=lambda _: ["stop"],
 )

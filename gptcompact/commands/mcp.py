@@ -4,12 +4,12 @@ import threading
 from functools import partial
 
 from gptcompact.commands.registry import Command
-from gptcompact.commands.views import table
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output, Progress
 from gptcompact.mcp import Listing
 from gptcompact.session import Session
 from gptcompact.text import one_line, plural
+from gptcompact.views.layout import table
 
 _ACTIONS = ("restart", "login", "logout")
 _ARGUMENTS = f"[{'|'.join(_ACTIONS)}] [SERVER]"

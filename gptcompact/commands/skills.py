@@ -3,7 +3,6 @@
 from functools import partial
 
 from gptcompact.commands.registry import Command, Send
-from gptcompact.commands.views import table
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Notice, Output
 from gptcompact.hooks.skills import renew_system
@@ -12,6 +11,7 @@ from gptcompact.session import Session
 from gptcompact.session.skills import facts_of, in_use, instructions_of
 from gptcompact.skills import Library, SavedText
 from gptcompact.text import one_line
+from gptcompact.views.layout import table
 
 _HELP_CHARS = 60
 
@@ -83,6 +83,6 @@ SKILLS = Command(
     "[drop NAME]",
     "List skills and saved prompts, or drop one",
     _skills,
-    2,
+    most_words=2,
     complete=_choices,
 )

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from gptcompact.commands.attach import command_of
-from gptcompact.commands.changes import names, restore, show_changes
-from gptcompact.commands.registry import Send
+from gptcompact.commands.changes import file_names, restore_files, show_changes
+from gptcompact.commands.registry import Command, Send
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Notice, Output, Question, Refusal
 from gptcompact.hooks.large_input import refuse_too_much
@@ -15,14 +15,14 @@ from gptcompact.messages import Message
 from gptcompact.points import TurnStart
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
-from gptcompact.session.standing import align_standing
+from gptcompact.session.pins_and_rules import align_pins_and_rules
 from gptcompact.text import one_line
 from gptcompact.tools.runner import add_output
 from gptcompact.undo import changes_since
 from gptcompact.undo.versions import FileChange
 
 
-def undo(session: Session, rest: str) -> Notice:
+def _undo(session: Session, rest: str) -> Notice:
     if rest.lower() not in ("", "--files"):
         raise UsageFailure("Usage: /undo [--files]")
     turn = _last_turn(session)
@@ -35,7 +35,7 @@ def undo(session: Session, rest: str) -> Notice:
     lines: list[str] = []
     is_whole = True
     if rest or (changes and _wants_files_back(session, changes)):
-        lines, is_whole = restore(session, changes)
+        lines, is_whole = restore_files(session, changes)
         lines = [*(lines or ["No changed file was noted."]), *limits]
     elif changes:
         lines = [_staying(session, changes)]
@@ -44,7 +44,7 @@ def undo(session: Session, rest: str) -> Notice:
     return Notice(text, "info" if is_whole else "warning")
 
 
-def show_diff(session: Session, rest: str) -> Output:
+def _diff(session: Session, rest: str) -> Output:
     turn = _last_turn(session)
     if not (turn and turn[0].opens_turn):
         raise Failure("There is no turn yet.")
@@ -56,15 +56,15 @@ def show_diff(session: Session, rest: str) -> Output:
 def _wants_files_back(session: Session, changes: Sequence[FileChange]) -> bool:
     if not session.ask_user:
         return False
-    question = Question("Also put back the files that it changed?", names(session, changes))
+    question = Question("Also put back the files that it changed?", file_names(session, changes))
     return not isinstance(session.ask_user(question), Refusal)
 
 
 def _staying(session: Session, changes: Sequence[FileChange]) -> str:
-    return f"Its changes to these files stay: {names(session, changes)}."
+    return f"Its changes to these files stay: {file_names(session, changes)}."
 
 
-def retry(session: Session, rest: str) -> Send:
+def _retry(session: Session, rest: str) -> Send:
     """The output of a `!command` that was run since stays, ahead of the prompt."""
     turn = _last_turn(session)
     prompt, folder = _prompt_of(turn), session.conversation.folder
@@ -103,4 +103,21 @@ def _go_back_before(session: Session, message: Message) -> None:
     session.settle()
     log, line = position(message.id)
     rewind(session.conversation, (log, line - 1), "undo")
-    align_standing(session)
+    align_pins_and_rules(session)
+
+
+DIFF = Command("/diff", "", "Show what the last turn changed in files", _diff, most_words=0)
+
+
+UNDO = Command(
+    "/undo",
+    "[--files]",
+    "Take back the last turn, and its changes to files",
+    _undo,
+    most_words=1,
+    piped="bare",
+    complete=lambda _: ["--files"],
+)
+
+
+RETRY = Command("/retry", "", "Take back the last turn and ask again", _retry, most_words=0)

@@ -27,7 +27,7 @@ def rewind(conversation: Conversation, last: Position, reason: str) -> None:
     conversation.fork(reason, messages, state, parent=last)
 
 
-def restore(conversation: Conversation) -> None:
+def undo_compaction(conversation: Conversation) -> None:
     """Take back the last compaction, and keep the turns since."""
     folder, state = conversation.folder, conversation.state
     if not state.compactions:

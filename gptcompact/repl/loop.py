@@ -12,7 +12,6 @@ from functools import cache, partial
 
 from gptcompact.commands.dispatch import EXITS, UserInput, submit
 from gptcompact.commands.registry import Commands, Outcome
-from gptcompact.commands.views import show_help
 from gptcompact.errors import Terminated, explain
 from gptcompact.events import Notice, Output
 from gptcompact.points import BeforeStep
@@ -29,6 +28,7 @@ from gptcompact.repl.terminal import Terminal
 from gptcompact.repl.toolbar import toolbar_of
 from gptcompact.session import Session
 from gptcompact.text import printable
+from gptcompact.views.layout import show_help
 
 _GREETING = "/help lists the commands and keys. Ctrl-D leaves."
 _MARK_PASTES, _STOP_MARKING = "\x1b[?2004h", "\x1b[?2004l"

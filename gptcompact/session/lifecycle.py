@@ -12,10 +12,10 @@ from gptcompact.points import SessionEnd
 from gptcompact.providers import Model, connect
 from gptcompact.session.core import Session
 from gptcompact.session.meter import window_of
+from gptcompact.session.pins_and_rules import align_pins_and_rules
 from gptcompact.session.privacy import start_afresh
 from gptcompact.session.prompt import system_text, undated
 from gptcompact.session.skills import skill_sections
-from gptcompact.session.standing import align_standing
 from gptcompact.tokens import estimate, tools_size
 
 INTERRUPTED = "[Interrupted: this call may have run in part, or not at all.]"
@@ -46,7 +46,7 @@ def enter(session: Session, instructions: str | None = None) -> None:
         conversation.fork("setup", [system, *stale(rest)], state)
     if before.cwd and before.cwd != state.cwd:
         _announce_move(session, before.cwd)
-    align_standing(session)
+    align_pins_and_rules(session)
 
 
 def _announce_move(session: Session, former: str) -> None:

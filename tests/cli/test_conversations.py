@@ -20,8 +20,8 @@ from tests.support.product import (
     script,
     start,
 )
-from tests.support.talk import talk
 from tests.support.server import Reply, Server, call, error
+from tests.support.talk import talk
 
 TURNS = [f"Turn {n}: {prose(n, 200)}" for n in range(6)]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gptcompact.log import reader
 from gptcompact.log.conversation import Conversation
-from gptcompact.log.forks import restore, rewind
+from gptcompact.log.forks import rewind, undo_compaction
 from gptcompact.log.records import SkillLoad, State, position
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
@@ -59,7 +59,7 @@ def test_compactions_are_taken_back_one_by_one():
         conversation.append(Message("user", text))
         compact(conversation)
     for standing, context in [((2, 3), "c"), ((1, 2), "bc"), ((0, 0), "abc")]:
-        restore(conversation)
+        undo_compaction(conversation)
         assert (conversation.state.compactions, conversation.state.last_compaction) == standing
         assert "".join(message.content for message in conversation.messages[1:]) == context
 

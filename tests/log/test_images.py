@@ -8,12 +8,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gptcompact.commands.transfer import exported
 from gptcompact.log import reader
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.records import State
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
+from gptcompact.views.export import exported
 from tests.support.talk import talk
 
 PICTURE = Random(1).randbytes(200_000)

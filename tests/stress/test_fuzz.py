@@ -15,8 +15,6 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gptcompact.commands.dispatch import UserInput, submit
-from gptcompact.commands.status import show_status, stored_status
-from gptcompact.commands.transfer import exported
 from gptcompact.config import HookCommand, McpServer, ProviderConfig, Settings
 from gptcompact.config.declare import keys
 from gptcompact.config.file import load_settings
@@ -27,6 +25,8 @@ from gptcompact.log import reader
 from gptcompact.log.store import Store
 from gptcompact.opening import open_session
 from gptcompact.points import Advice, BeforeCompaction, PreCompact, Summary
+from gptcompact.views.export import exported
+from gptcompact.views.status import show_status, stored_status
 from tests.support import product
 from tests.support.damage import ODD, slots, values
 from tests.support.product import prose

@@ -9,7 +9,7 @@ from gptcompact.messages import Message
 from gptcompact.session.core import Session
 
 
-def align_standing(session: Session) -> None:
+def align_pins_and_rules(session: Session) -> None:
     """Pins and dropped rules outlive an undo, which brings back a context from before them."""
     conversation = session.conversation
     state, messages = conversation.state, conversation.messages
@@ -38,3 +38,9 @@ def _aligned(message: Message, state: State) -> Message:
     if after == before:
         return message
     return replace(message, content=record.render(after, state.todos), record=after, tokens=0)
+
+
+def withdraw(session: Session, notices: list[str]) -> None:
+    """Take out what the user dropped. The model is told, since the turns it sees followed that."""
+    align_pins_and_rules(session)
+    session.tell("\n".join(notices), "hint")

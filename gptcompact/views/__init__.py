@@ -1,0 +1,1 @@
+"""Conversations as plain text, for slash commands and subcommands alike."""
