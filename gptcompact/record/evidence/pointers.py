@@ -10,7 +10,7 @@ from gptcompact.record.evidence.sources import File
 from gptcompact.record.notes import quotes
 
 _RANGE = r"L?(\d{1,9})(?: ?[-–] ?L?(\d{1,9}))?"
-_NUMBERS = re.compile(rf"[ :#(]+(?:lines? )?(?:{_RANGE}(?:, ?)?)+\)?(?: .*)?", re.IGNORECASE)
+_NUMBERS = re.compile(rf"[ :#(]+(?:lines? )?(?:{_RANGE}(?:, ?)?)++\)?(?: .*)?", re.IGNORECASE)
 _PATH = re.compile(r"[`\"']?([^:`\"']+?)[`\"']?(?=:|$| \(?(?:lines? )?L?\d|#L)", re.IGNORECASE)
 _AFTER_OPENING = 20  # Lines, where only the first of a passage can be found.
 _LONGEST = 1_000  # Lines. A longer passage means that its end was found in the wrong place.

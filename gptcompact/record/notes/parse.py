@@ -16,16 +16,16 @@ _CLAIM = re.compile(r"\**(keep|approved|revoked|finished)\**\s*:\**\s*(.+)", re.
 _BY = re.compile(r"\s*(?:=>|⇒)\s*")
 # A model that goes on with the work writes a call where its server does not parse one.
 _CALL = re.compile(
-    r"^\s*(?:<(tool_calls?|function_calls?|invoke|tool_use|function)\b.*?(?:</\1>|\Z)"
+    r"^[ \t]*+(?:<(tool_calls?|function_calls?|invoke|tool_use|function)\b.*?(?:</\1>|\Z)"
     r"|(?:\[TOOL_CALLS\]|<[|｜][^\n]{0,20}(?:tool|python|channel)"
-    r'|(?:```(?:json)?\s*)?\[?\s*\{\s*"(?:name|tool|function)"\s*:).*?(?=\n\s*\n|\Z))',
+    r'|(?:```(?:json)?\s*+)?(?:\[\s*+)?\{\s*+"(?:name|tool|function)"\s*+:).*?(?=\n\s*\n|\Z))',
     re.DOTALL | re.MULTILINE,
 )
 # Servers without a reasoning parser leave the thoughts at the start of the text.
 _THOUGHTS = re.compile(r"\A\s*<(think(?:ing)?)>.*?(?:</\1>|\Z)", re.DOTALL)
 _ECHO_CHARS = 30  # A longer line that stands in the instruction is an echo of it.
 _FENCED = re.compile(r"\A```\w*\n(.*)\n```\Z", re.DOTALL)
-_NOTHING = re.compile(r"\W*(?:none|n/a|nothing)?\W*", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*+(?:none|n/a|nothing)?\W*+", re.IGNORECASE)
 _MOST_LINES = 1_000  # Of rules, and of pointers.
 
 

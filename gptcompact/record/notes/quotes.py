@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 _ELISION = re.compile(r"[\"“”`]?\s(?:\.\.\.|…|\[…\]|\[\.\.\.\])\s[\"“”`]?")
-_WRAPPED = re.compile(r"[\"'“„«「`]\s*(.+?)\s*[\"'”“»」`][.,]?")
+_WRAPPED = re.compile(r"[\"'“„«「`](.+?)[\"'”“»」`][.,]?")
 _ALIKE = {sign: f"[{signs}]" for signs in ("'‘’", '"“”„', "-‐–—") for sign in signs}
 _ENDING = ".,;。… "
 _LEAST_CHARS = 2
-_MOST_WORDS = 200  # The ends of a longer quotation find it as well.
+_MOST_CHARS = 1_200  # The ends of a longer quotation find it as well.
 
 
 def find(quotation: str, text: str) -> tuple[int, int] | None:
@@ -33,7 +33,7 @@ def opening(quotation: str) -> str:
 def _readings(quotation: str) -> list[list[re.Pattern[str]]]:
     """The ways to read it, the most literal first."""
     quotation = quotation.strip()
-    unwrapped = found[1] if (found := _WRAPPED.fullmatch(quotation)) else quotation
+    unwrapped = found[1].strip() if (found := _WRAPPED.fullmatch(quotation)) else quotation
     readings = [[quotation], [unwrapped], _ELISION.split(unwrapped)]
     distinct = dict.fromkeys(tuple(_ends(reading)) for reading in readings)
     return [
@@ -45,10 +45,12 @@ def _readings(quotation: str) -> list[list[re.Pattern[str]]]:
 
 def _ends(parts: list[str]) -> Iterator[str]:
     for part in parts:
-        words = part.strip().rstrip(_ENDING).split()
-        half = _MOST_WORDS // 2
-        ends = [words] if len(words) <= _MOST_WORDS else [words[:half], words[-half:]]
-        yield from map(" ".join, ends)
+        words = " ".join(part.strip().rstrip(_ENDING).split())
+        if len(words) <= _MOST_CHARS:
+            yield words
+        else:  # The second end starts at a word, unless there is no space near.
+            head, tail = words[: _MOST_CHARS // 2], words[-_MOST_CHARS // 2 :]
+            yield from (head.rstrip(), tail.partition(" ")[2] or tail)
 
 
 def _pattern(words: str) -> re.Pattern[str]:
