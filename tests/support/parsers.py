@@ -173,8 +173,8 @@ PARSERS = {
     "read_back": Parser(
         _read_back,
         _words(
-            "- User¦- User: a⏎¦- Rule (¦- Called x¦- Read: a⏎¦- Chapter (×¦- Left out: ¦ [1.2]¦: ¦> ⏎"
-            "¦1\t¦⏎  ¦…⏎¦Also in it: ¦(exit 1)"
+            "- User¦- User: a⏎¦- Rule (¦- Called x¦- Read: a⏎¦- Chapter (×¦- Left out: ¦ [1.2]"
+            "¦: ¦> ⏎¦1\t¦⏎  ¦…⏎¦Also in it: ¦(exit 1)"
         ),
     ),
     "front matter": Parser(
