@@ -34,6 +34,11 @@ class Retry:
     reason: str
     delay: float
 
+    @property
+    def text(self) -> str:
+        wait = f" in {self.delay:.1f} s" if self.delay else ""
+        return f"Retrying{wait}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Reply:

@@ -131,9 +131,7 @@ def _activity(event: Event, watched: bool) -> str:
         case ToolEnd(_, message) if message.failed:
             last_line = message.content.rstrip().rpartition("\n")[2]
             return f"  {one_line(last_line, _LINE_WIDTH)}"
-        case Retry(reason, delay):
-            return f"Retrying in {delay:.1f} s: {reason}"
-        case Progress(text) | Notice(text) | Compaction(text=text):
+        case Progress(text) | Notice(text) | Compaction(text=text) | Retry(text=text):
             return text
     return ""
 

@@ -28,7 +28,7 @@ _QUOTED_WORD = re.compile(_WORD)
 _CUT = re.compile(
     r"""[,;:!?)\]'"\s\u2010-\u2027\u3000-\u3003\uff01-\uff1f]|(?<=[!-~])(?=[\u2e80-\U0010ffff])"""
 )
-_PATH_LIKE = re.compile(r"[~.]{0,2}/\S+|[\w/*-]+\.[a-z]{1,4}")
+_PATH_LIKE = re.compile(r"[~.]{0,2}/\S+|([\w/*-]+|\S* .*)\.([a-z][a-z\d]{0,3}|[A-Z][A-Z\d]{0,3})")
 _SOURCE = ":source"
 _WANTS_SOURCE = re.compile(rf"{_SOURCE}\b|:\d")  # A line number is of the source too.
 
@@ -80,7 +80,8 @@ def _named(word: str, cwd: Path, globs: bool) -> list[Mention]:
             return [Mention(name, "path", source)]
         if globs and (matches := _matches(name, cwd)):
             return [Mention(match, "match", source) for match in matches]
-    return [Mention(name, "missing") for name, _ in readings[-1:] if _PATH_LIKE.fullmatch(name)]
+    paths = [name for name, _ in readings if _PATH_LIKE.fullmatch(name)]
+    return [Mention(name, "missing") for name in paths[-1:]]
 
 
 def _matches(pattern: str, cwd: Path) -> list[str]:

@@ -86,10 +86,10 @@ class Terminal:
                 self._activity.text = "Waiting for the model"
             case events.Progress(text):
                 self._announce(text)
-            case events.Retry(reason, delay):
+            case events.Retry(text=text):
                 if streamed:
                     self.screen.say("↑ That reply broke off and is discarded.", YELLOW)
-                self.screen.say(printable(f"Retrying in {delay:.1f} s: {reason}"), YELLOW)
+                self.screen.say(printable(text), YELLOW)
                 self._activity.text = "Retrying"
             case events.ToolStart(call, label):
                 self._call_label, self._asked_diff = label.strip().replace("\n", " ↵ "), ""

@@ -41,8 +41,11 @@ class Keys:
     ) -> None:
         """Take in the secret files that are new or changed, less the values known anyway."""
         root = project_root(cwd)
-        found, _ = find_secret_files(cwd, _SMALL_PROJECT, deep=False)
-        if deep and self.search_is_due and root not in (Path.home(), *Path.home().parents):
+        deep = deep and self.search_is_due and not Path.home().is_relative_to(root)
+        found = (
+            [] if deep and cwd == root else find_secret_files(cwd, _SMALL_PROJECT, deep=False)[0]
+        )
+        if deep:
             below, searched = find_secret_files(root, _MOST_SEARCHED, deep=True)
             found, self.search_is_due = found + below, searched <= _SMALL_PROJECT
         for path in {cwd / ".env", *found, *self._files, *filter(None, [also])}:

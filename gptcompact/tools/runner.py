@@ -103,5 +103,5 @@ def _label(call: ToolCall) -> str:
     with suppress(ToolError):
         arguments = arguments_of(call)
         values = [arguments.get("path"), *arguments.values()]
-        return next((value for value in values if isinstance(value, str)), "")
+        return str(next((v for kind in (str, int) for v in values if type(v) is kind), ""))
     return ""

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from stat import S_IFREG
 from typing import TYPE_CHECKING
 
 from gptcompact.errors import Failure
@@ -64,7 +65,7 @@ class UndoState:
 def changing(session: Session, path: Path, data: bytes) -> Iterator[None]:
     """Wraps the writing of a file. Its copy is stored first, in case the writing is cut short."""
     turn, journal, before = _turn(session), journal_of(session), version_of(path)
-    change = FileChange(str(path), before, Version(digest_of(data), before.mode, data))
+    change = FileChange(str(path), before, Version(digest_of(data), before.mode or S_IFREG, data))
     if earlier := journal.find(turn.id, str(path)):
         change = (replace(earlier, after=before) if turn.is_by_command(path) else earlier).then(
             change
@@ -76,7 +77,7 @@ def changing(session: Session, path: Path, data: bytes) -> Iterator[None]:
     try:
         yield
     finally:
-        if not (after := version_of(path)).is_like(change.after):  # It is new, or was not written.
+        if not (after := version_of(path)).is_like(change.after):  # It was not written.
             journal.add(turn.id, Note(replace(change, after=after)))
 
 

@@ -55,6 +55,13 @@ def test_a_path_or_glob_that_names_nothing_is_reported():
     assert list(mentions("@*.rs @no/*.md, @nope.txt. @alice?", Path.cwd())) == missing
 
 
+@pytest.mark.parametrize("name", ["IMG_1.JPG", "talk.mp3", "Shot 9 (2).png"])
+def test_so_is_any_other_name_with_a_suffix(name):
+    assert list(mentions(f'@"{name}" @app.route @Foo.Bar', Path.cwd())) == [
+        Mention(name, "missing")
+    ]
+
+
 @pytest.mark.parametrize("text", ["@a.py:source", '@"a.py":source', "@a*.py:source.", "@a.py:12"])
 def test_the_source_can_be_asked_for(text):
     assert [(m.name, m.source) for m in mentions(text, Path.cwd())] == [("a.py", True)]

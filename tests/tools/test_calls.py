@@ -74,6 +74,12 @@ def test_a_call_written_as_text_is_tried_again(server):
     server.respond = lambda request: WRITTEN
     done = chat(server, "go", expect=3)
     assert "as text 3 times" in done.err and not done.out
+    assert "Retrying: The model wrote" in done.err
+
+
+def test_a_call_is_labelled_by_its_first_text_or_else_its_first_number(server):
+    server.queue(call("job", stop=True, id=7), call("shell", timeout=5, command="ls"))
+    assert {"> job 7", "> shell ls"} <= set(chat(server, "go").err.splitlines())
 
 
 def test_complete_can_report_failure(server):
