@@ -5,112 +5,74 @@ STATEFUL_RUNS=2000 makes it a long search.
 
 import json
 import os
+import re
 import shutil
-from collections import deque
 from contextlib import ExitStack
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
 
 from gptcompact import events
 from gptcompact.commands.dispatch import UserInput, submit
-from gptcompact.commands.transfer import exported
 from gptcompact.errors import Failure
 from gptcompact.events import Refusal
 from gptcompact.log import reader
-from gptcompact.log.records import position
+from gptcompact.messages import position
 from gptcompact.opening import open_session
-from tests.support.product import is_summary_request, prose
-from tests.support.server import Reply, Server, call, error
+from gptcompact.tokens import Tokenizer
+from gptcompact.views.export import exported
+from tests.support.fickle import (
+    MODELS,
+    PASSING_FAULTS,
+    REVOCATION,
+    RULE,
+    SUMMARIES,
+    USAGES,
+    FickleModel,
+)
+from tests.support.past import Past, Said, past_of_format_1
+from tests.support.places import DATA
+from tests.support.product import prose
+from tests.support.projects import git
+from tests.support.server import Reply, Server, error
 from tests.support.talk import wait_for_indexing
 
-# The window that the product is told, and the real one. `mute` does not say what that is.
-MODELS = {
-    "small": (3_000, 3_000),
-    "medium": (6_000, 6_000),
-    "large": (16_000, 16_000),
-    "overstated": (16_000, 5_000),
-    "mute": (16_000, 5_000),
-}
-PASSING_FAULTS = {
-    "429": error(429, "Rate limit reached.", retry_after=0),
-    "500": error(500, retry_after=0),
-    "drop": Reply("Half of a", drop=True),
-}
-SUMMARIES = {
-    "good": Reply("The work goes on as planned."),
-    "slow": Reply("The work goes on, slowly.", delay=0.2),
-    "empty": Reply(""),
-    "thoughts only": Reply(reasoning="Hmm."),
-    "cut off": Reply("The work", finish="length"),
-    "a call": call("shell", command="touch ran"),
-    "too long": Reply(prose(0, 20_000), piece=50_000),
-    "down": error(500, retry_after=0),
-}
-USAGES = [True, True, None, 1, -5, 10**30, {"prompt_tokens": "many", "output_tokens": 10**400}]
+SKILL_BODY = "Tidy from the top down."
+FILES = ("a.txt", "b.txt")
+PERMISSIONS = ("edit", "shell:make")
 
 models = st.sampled_from(list(MODELS))
 apis = st.sampled_from(["chat", "responses"])
 picks = st.integers(0, 50)
 tools = st.sampled_from(
-    ["short", "long", "huge", "todo", "recall", "unknown", "broken", "handover"]
+    [
+        "short",
+        "long",
+        "huge",
+        "todo",
+        "recall",
+        "unknown",
+        "broken",
+        "handover",
+        "write",
+        "redirect",
+        "skill",
+    ]
 )
 tool_steps = st.lists(tools, min_size=1, max_size=4)
 plans = st.lists(tool_steps | st.sampled_from([*PASSING_FAULTS]), max_size=4)
-
-
-@dataclass
-class Said:
-    role: str
-    text: str | None  # None where only the product knows the whole text.
-    id: str = ""
-
-
-@dataclass
-class Past:
-    """What one conversation must hold."""
-
-    said: list[Said] = field(default_factory=list)
-    undone: list[Said] = field(default_factory=list)
-    pins: list[str] = field(default_factory=list)
-
-    def cut(self, at):
-        self.said, self.undone = self.said[:at], self.undone + self.said[at:]
-
-    def last_prompt(self):
-        return max((at for at, s in enumerate(self.said) if s.role == "user"), default=None)
-
-
-class Provider:
-    """Plays the model, and notes what it was sent."""
-
-    def __init__(self):
-        self.replies = deque()
-        self.summary, self.usage = "good", True
-        self.chats, self.too_large = [], []
-
-    def __call__(self, request):
-        name = request.body["model"]
-        told, real = MODELS[name]
-        if request.tokens > real:
-            # A summary request may use the room kept for a reply, and has a fallback for this.
-            if told == real and not is_summary_request(request):
-                self.too_large.append(request.text)
-            numbers = f" Its maximum context length is {real} tokens." * (name != "mute")
-            return error(400, f"The input is too long.{numbers}", code="context_length_exceeded")
-        if is_summary_request(request):
-            return SUMMARIES[self.summary]
-        if not request.tools:
-            return "Notes on the parts so far."
-        self.chats.append(request)
-        reply = self.replies.popleft() if self.replies else Reply("Done.")
-        return replace(reply, usage=self.usage, piece=4_000)
 
 
 class Conversations(RuleBasedStateMachine):
@@ -119,11 +81,19 @@ class Conversations(RuleBasedStateMachine):
         self.stack, self.opened = ExitStack(), ExitStack()
         self.home = Path(self.stack.enter_context(TemporaryDirectory())) / "home"
         self.stack.enter_context(patch.dict(os.environ, GPTCOMPACT_HOME=str(self.home)))
-        self.provider = Provider()
+        self.project = self.home.resolve().with_name("project")
+        skill = self.project / ".agents/skills/tidy/SKILL.md"
+        skill.parent.mkdir(parents=True)
+        skill.write_text(f"---\ndescription: Tidy up.\n---\n{SKILL_BODY}\n")
+        git("init", "-q", cwd=self.project)
+        self.provider = FickleModel(Tokenizer(self.home, may_fetch=False).counter())
         self.server = self.stack.enter_context(Server(None, respond=self.provider, record=False))
         self.pasts = {"first": Past()}
         self.events, self.files, self.outputs = [], {}, {}
-        self.serial = 0
+        self.serial, self.pinned = 0, set()
+        self.disk = dict.fromkeys(FILES)  # The text of each file, or None while there is none.
+        self.granted, self.kept = set(), set()  # For this conversation, and for the project.
+        self.asked, self.wants_files_back = [], False
 
     def teardown(self):
         with self.stack:
@@ -139,8 +109,22 @@ class Conversations(RuleBasedStateMachine):
         return f"{kind}{self.serial}x"
 
     def open(self, flags, emit):
-        flags = flags | {"base_url": self.server.url, "yes": True, "interactive": self.interactive}
-        return open_session(emit, lambda _: Refusal(), **flags)
+        flags = flags | {"base_url": self.server.url, "interactive": self.interactive}
+        return open_session(emit, self.answer, cwd=self.project, **flags)
+
+    def answer(self, question):
+        self.asked.append(question)
+        if "put back" in question.title:
+            return "yes" if self.wants_files_back else Refusal()
+        return "yes"
+
+    def on_disk(self):
+        paths = (self.project / name for name in FILES)
+        return {path.name: path.read_text() if path.exists() else None for path in paths}
+
+    def output(self, command):
+        self.enter(command)
+        return next(event for event in self.events if isinstance(event, events.Output))
 
     def enter(self, text, *allowed, material=""):
         """Whether it worked. It may fail only with one of the `allowed` words."""
@@ -156,26 +140,50 @@ class Conversations(RuleBasedStateMachine):
         return True
 
     def take_turn(self, text, prompt, *allowed, material=""):
+        self.asked.clear()
+        used_skill = self.past.uses_skill
         self.enter(text, "--max-parts", *allowed, material=material)
         self.provider.replies.clear()
+        before, self.disk = self.disk, self.on_disk()
+        changes = {n: (before[n], self.disk[n]) for n in FILES if before[n] != self.disk[n]}
         if any(isinstance(event, events.TurnEnd) for event in self.events):
-            self.past.said.append(Said("user", prompt))
-        for event in self.events:
-            if isinstance(event, events.Reply | events.ToolEnd):
-                self.past.said.append(self.expected(event))
-        gone = {said.text.split()[0] for said in self.past.undone if said.role == "user"}
-        gone -= {said.text.split()[0] for said in self.past.said if said.role == "user"}
+            self.past.said.append(Said("user", prompt, "", prompt.startswith("/tidy"), changes))
+        ended = [e for e in self.events if isinstance(e, events.Reply | events.ToolEnd)]
+        self.past.said += map(self.expected, ended)
+        self.note_ids()
+        self.check_requests(prompt, used_skill)
+        writes = [e for e in ended if e.message.facts and e.message.facts.action == "change"]
+        is_allowed = "edit" in self.granted | self.kept
+        assert sum(q.scope == "edit" for q in self.asked) == (0 if is_allowed else len(writes))
+
+    def note_ids(self):
+        """No event tells the id of a prompt."""
+        conversation = self.session.conversation
+        stored = reader.history(conversation.folder, conversation.state)
+        for said, message in zip(
+            self.past.prompts, filter(lambda m: m.is_prompt, stored), strict=True
+        ):
+            said.id = said.id or message.id
+
+    def check_requests(self, prompt, used_skill):
+        def marks(texts):
+            return {mark for text in texts for mark in re.findall(r"prompt\d+x", text)}
+
+        gone = marks(said.text for said in self.past.undone if said.role == "user")
+        gone -= marks(said.text for said in self.past.prompts) | marks(self.pinned)
         for request in self.provider.chats:
-            assert all(pin in request.text for pin in self.past.pins)
+            assert all(pin.splitlines()[0] in request.text for pin in self.past.pins)
             assert prompt.split()[0] in request.text
             assert not [mark for mark in gone if mark in request.text]
+            assert SKILL_BODY in request.text or not used_skill
 
     def expected(self, event):
         message = event.message
         text = None if message.blob else message.content
-        if isinstance(event, events.ToolEnd):
-            text = self.outputs.get(event.call.arguments, text)
-        return Said(message.role, text, message.id)
+        if isinstance(event, events.Reply):
+            return Said(message.role, text, message.id)
+        text = self.outputs.get(event.call.arguments, text)
+        return Said(message.role, text, message.id, event.call.name == "skill")
 
     def tool_call(self, kind):
         mark = self.mark("call")
@@ -183,7 +191,11 @@ class Conversations(RuleBasedStateMachine):
             arguments = json.dumps({"command": f"seq -f '{mark} line %g of it' {lines}"})
             self.outputs[arguments] = "".join(f"{mark} line {n + 1} of it\n" for n in range(lines))
             return "shell", arguments
+        file = FILES[self.serial % len(FILES)]
         return {
+            "write": ("write", {"path": file, "content": f"{mark}\n"}),
+            "redirect": ("shell", {"command": f"echo {mark} >> {file}"}),
+            "skill": ("skill", {"name": "tidy"}),
             "todo": ("todo", {"items": [{"text": mark, "status": "pending"}]}),
             "recall": ("recall", {"query": f"river {mark}"}),
             "unknown": ("no such tool", {"a": mark}),
@@ -191,9 +203,14 @@ class Conversations(RuleBasedStateMachine):
             "handover": ("new_session", {"summary": f"So far: {mark}"}),
         }[kind]
 
-    @initialize(model=models, api=apis, interactive=st.booleans(), led=st.booleans())
-    def start(self, model, api, interactive, led):
+    @initialize(
+        model=models, api=apis, interactive=st.booleans(), led=st.booleans(), old=st.booleans()
+    )
+    def start(self, model, api, interactive, led, old):
         self.interactive = interactive
+        if old:
+            shutil.copytree(DATA / "format-1", self.home / "conversations" / "first")
+            self.pasts["first"] = past_of_format_1()
         window = MODELS[model][0]
         flags = {"name": "first", "model": model, "api": api, "context_window": window}
         self.session, self.commands = self.opened.enter_context(
@@ -225,37 +242,134 @@ class Conversations(RuleBasedStateMachine):
         for _ in range(turns):
             self.prompt(250, False, [["long"]], 200)
 
+    @rule(kinds=st.lists(st.sampled_from(["write", "redirect"]), min_size=1, max_size=3))
+    def change_files(self, kinds):
+        self.prompt(3, False, [[kind] for kind in kinds], 2)
+
+    @rule(name=st.sampled_from(FILES))
+    def edit_a_file_by_hand(self, name):
+        self.disk[name] = f"{self.mark('mine')}\n"
+        (self.project / name).write_text(self.disk[name])
+
+    @rule(pick=st.none() | picks, then_compact=st.booleans())
+    def give_or_revoke_a_rule(self, pick, then_compact):
+        given = re.findall(r"rule\d+x", " ".join(said.text for said in self.past.prompts))
+        if pick is None or not given:
+            words = RULE.format(self.mark("rule"))
+        else:
+            words = REVOCATION.format(given[pick % len(given)])
+        text = f"{self.mark('prompt')} is next. {words}"
+        self.take_turn(text, text)
+        if then_compact:
+            self.chat_for_a_while(2)
+            self.compact("auto")
+
+    def listed_rules(self):
+        return [(held["id"], held["text"]) for held in self.output("/rules").data["rules"]]
+
+    @rule(pick=picks)
+    def drop_a_rule(self, pick):
+        if not (held := self.listed_rules()):
+            assert not self.enter("/rules drop 1", "no rule 1")
+            return
+        self.enter(f"/rules drop {pick % len(held) + 1}")
+        self.past.dropped.append(held.pop(pick % len(held)))
+        assert self.listed_rules() == held
+
+    @rule(drop=st.booleans())
+    def use_or_drop_the_skill(self, drop):
+        if drop:
+            assert self.enter("/skills drop tidy", "is in use") == self.past.uses_skill
+            for said in self.past.said:
+                said.loads_skill = False
+        else:
+            text = f"/tidy {self.mark('prompt')}"
+            self.take_turn(text, text)
+
+    @rule(level=st.sampled_from([None, "low", "high", "default"]))
+    def set_the_effort(self, level):
+        if level:
+            self.enter(f"/effort {level}")
+            self.reopen(None)
+        shown = self.output("/effort").data["effort"]
+        assert level in (None, shown)
+        self.prompt(3, False, [], 2)
+        body = self.provider.chats[-1].body
+        assert (
+            body.get("reasoning_effort") or body.get("reasoning", {}).get("effort", "default")
+        ) == shown
+
+    @rule(action=st.sampled_from(["allow", "keep", "revoke"]), what=st.sampled_from(PERMISSIONS))
+    def change_a_permission(self, action, what):
+        worked = self.enter(f"/permissions {action} {what}", "No rule matches")
+        assert worked == (action != "revoke" or what in self.granted | self.kept)
+        if action == "revoke":
+            self.granted.discard(what)
+            self.kept.discard(what)
+        else:
+            (self.granted if action == "allow" else self.kept).add(what)
+
     @rule(summary=st.sampled_from(list(SUMMARIES)), usage=st.sampled_from(USAGES))
     def change_the_providers_habits(self, summary, usage):
         self.provider.summary, self.provider.usage = summary, usage
 
     @rule(how=st.sampled_from(["auto", "rules", "resume", "auto the river", "--preview"]))
     def compact(self, how):
+        self.session.settle()  # Notes that are on their way were written under other habits.
+        held, before = self.listed_rules(), self.prompts_in_context()
         self.enter(f"/compact {how}", *["the summary failed"] * (how == "resume"))
+        compactions = [event for event in self.events if isinstance(event, events.Compaction)]
+        was_judged = self.provider.summary == "notes" and any(
+            compaction.strategy != "rules" for compaction in compactions
+        )
+        now, after = self.listed_rules(), self.prompts_in_context()
+        everything = "\n".join(said.text for said in self.past.prompts)
+        for said in self.past.prompts:
+            if found := re.search(RULE.format(r"(rule\d+x)"), said.text):
+                given, revocation = (said.id, found[0]), REVOCATION.format(found[1])
+                is_new = was_judged and said.text in before and said.text not in after
+                if revocation not in everything and given not in self.past.dropped:
+                    assert given in now or not (is_new or given in held)
+                if was_judged and revocation in before and revocation not in after:
+                    assert given not in now
+
+    def prompts_in_context(self):
+        return "\n".join(m.content for m in self.session.conversation.messages if m.is_prompt)
 
     @rule()
     def undo_a_compaction(self):
         standing = self.session.conversation.state.compactions
         assert self.enter("/compact --undo", "no compaction") == bool(standing)
 
-    @rule(again=st.booleans())
-    def take_back_a_turn(self, again):
+    @rule(how=st.sampled_from(["/retry", "/undo", "/undo --files"]), agrees=st.booleans())
+    def take_back_a_turn(self, how, agrees):
         at = self.past.last_prompt()
         if at is None:
-            assert not self.enter("/retry" if again else "/undo", "no turn")
+            assert not self.enter(how, "no turn")
             return
-        prompt = self.past.said[at].text
+        prompt, self.wants_files_back = self.past.said[at], agrees
+        named = self.output("/diff").data["files"]
+        assert named == [str(self.project / name) for name in prompt.changes]
         self.past.cut(at)
-        if again:
-            self.take_turn("/retry", prompt)
-        else:
-            self.enter("/undo")
+        if how == "/retry":
+            self.take_turn(how, prompt.text)
+            return
+        self.enter(how)
+        if "--files" in how or (agrees and self.interactive):
+            changes = prompt.changes.items()
+            self.disk |= {name: old for name, (old, new) in changes if self.disk[name] == new}
 
-    @rule(drop=st.booleans())
-    def pin(self, drop):
+    @rule(drop=st.booleans(), pick=st.none() | picks)
+    def pin(self, drop, pick):
         pins = self.past.pins
+        short = [s for s in self.past.said if s.role != "tool" and 0 < len(s.text or "") < 200]
         if pins and (drop or len(pins) == 3):
             self.enter(f"/unpin {pins.pop(0)}")
+        elif pick is not None and short:
+            said = short[pick % len(short)]
+            self.enter(f"/pin {said.id}")
+            pins += [said.text] * (said.text not in pins)
+            self.pinned.add(said.text)
         else:
             pins.append(f"Never forget {self.mark('pin')}.")
             self.enter(f"/pin {pins[-1]}")
@@ -269,12 +383,18 @@ class Conversations(RuleBasedStateMachine):
             while at + 1 < len(past.said) and past.said[at + 1].role == "tool":
                 at += 1
             past.cut(at + 1)
+        for said in past.said:
+            said.changes = {}  # A fork does not take the copies of files along.
         self.pasts[name] = past
         self.enter(f"/fork {name}{where}")
+        self.granted.clear()
 
     @rule(pick=picks)
     def resume_another(self, pick):
-        self.enter(f"/resume {list(self.pasts)[pick % len(self.pasts)]}")
+        name = list(self.pasts)[pick % len(self.pasts)]
+        if name != self.session.conversation.name:
+            self.granted.clear()
+        self.enter(f"/resume {name}")
 
     @rule(model=models)
     def switch_model(self, model):
@@ -288,6 +408,7 @@ class Conversations(RuleBasedStateMachine):
     def reopen(self, api):
         flags = {"name": self.session.conversation.name, "api": api}
         self.opened.close()
+        self.granted.clear()
         self.session, self.commands = self.opened.enter_context(
             self.open(flags, self.events.append)
         )
@@ -315,21 +436,33 @@ class Conversations(RuleBasedStateMachine):
     def requests_are_well_formed_and_fit(self):
         assert not self.server.violations
         assert not self.provider.too_large
-        assert not Path("ran").exists()
+        assert not (self.project / "ran").exists()
 
     @invariant()
     def history_is_what_was_said_and_not_undone(self):
         folder, state = self.session.conversation.folder, self.session.conversation.state
         stored = [m for m in reader.history(folder, state) if m.kind == "said"]
-        assert [m.role for m in stored] == [said.role for said in self.past.said]
+        assert [(m.role, m.id) for m in stored] == [(s.role, s.id) for s in self.past.said]
         assert [position(m.id) for m in stored] == sorted({position(m.id) for m in stored})
         export = iter(json.loads(exported("", folder, "json")))
-        for said, message in zip(self.past.said, stored, strict=True):
-            said.id = said.id or message.id
+        for said in self.past.said:
             text = reader.whole(folder, reader.find(folder, state, said.id)).content
             assert said.text in (None, text)
             assert any((m["role"], m["content"] or "") == (said.role, text) for m in export)
         assert not [said for said in self.past.undone if reader.find(folder, state, said.id)]
+
+    @invariant()
+    def commands_list_what_stands(self):
+        assert list(self.output("/pin").data["pins"]) == self.past.pins
+        assert self.output("/permissions").data["rules"].keys() == self.granted | self.kept
+        assert ("in use" in self.output("/skills").text) == self.past.uses_skill
+        prompts = {said.id: said.text for said in self.past.prompts}
+        for message_id, text in self.listed_rules():
+            assert text in prompts[message_id] and (message_id, text) not in self.past.dropped
+
+    @invariant()
+    def the_users_files_change_only_as_asked(self):
+        assert self.on_disk() == self.disk
 
     @invariant()
     def earlier_files_never_change(self):
@@ -346,7 +479,7 @@ class Conversations(RuleBasedStateMachine):
 def test_undoing_a_compaction_leaves_a_later_large_input_short():
     machine = Conversations()
     try:
-        machine.start("medium", "chat", interactive=False, led=False)
+        machine.start("medium", "chat", interactive=False, led=False, old=False)
         machine.prompt(1_000, False, [], 200)
         machine.compact("rules")
         machine.prompt(20_000, True, [], 2)
@@ -356,7 +489,9 @@ def test_undoing_a_compaction_leaves_a_later_large_input_short():
         machine.teardown()
 
 
-TestConversations = Conversations.TestCase
-TestConversations.settings = settings(
-    max_examples=int(os.environ.get("STATEFUL_RUNS", "20")), stateful_step_count=25
-)
+@pytest.mark.usefixtures("both_counts")
+def test_random_sequences():
+    runs = int(os.environ.get("STATEFUL_RUNS", "15"))
+    run_state_machine_as_test(
+        Conversations, settings=settings(max_examples=runs, stateful_step_count=30)
+    )
