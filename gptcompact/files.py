@@ -79,3 +79,12 @@ def project_folders(cwd: Path) -> list[Path]:
     """From `cwd` up to the project's root."""
     upward = [cwd, *cwd.parents]
     return upward[: upward.index(project_root(cwd)) + 1]
+
+
+def change_stamp(path: Path, *, follow_links: bool) -> tuple[int, int]:
+    """When the file last changed, and its size. Zeros if it cannot be looked at."""
+    try:
+        status = path.stat(follow_symlinks=follow_links)
+    except OSError:
+        return 0, 0
+    return status.st_ctime_ns, status.st_size

@@ -41,7 +41,7 @@ def image_url(data: bytes, name: str) -> str | None:
             upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
             still = not getattr(image, "is_animated", False)
             if fits and upright and still and image.format in _SENT_FORMATS:
-                return _url(image.format, data)
+                return data_url(image.format, data)
             return _encoded(_scaled(image), is_photo=image.format in ("JPEG", "MPO", "AVIF"))
     except Image.DecompressionBombError:
         raise Failure(f"{name} has too many pixels to open. Scale it down.") from None
@@ -77,11 +77,11 @@ def _encoded(image: "Image", is_photo: bool) -> str:
     from PIL import Image
 
     if not is_photo and len(data := _saved(image, "PNG")) <= MOST_IMAGE_BYTES:
-        return _url("PNG", data)
+        return data_url("PNG", data)
     paper = Image.new("RGB", image.size, "white")
     paper.paste(image, mask=image if image.mode == "RGBA" else None)
     attempts = (_saved(paper, "JPEG", quality=quality) for quality in _JPEG_QUALITIES)
-    return _url("JPEG", next(data for data in attempts if len(data) <= MOST_IMAGE_BYTES))
+    return data_url("JPEG", next(data for data in attempts if len(data) <= MOST_IMAGE_BYTES))
 
 
 def _saved(image: "Image", format: str, **options: int) -> bytes:
@@ -90,5 +90,5 @@ def _saved(image: "Image", format: str, **options: int) -> bytes:
     return file.getvalue()
 
 
-def _url(format: str, data: bytes) -> str:
+def data_url(format: str, data: bytes) -> str:
     return f"data:image/{format.lower()};base64,{b64encode(data).decode()}"

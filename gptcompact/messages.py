@@ -1,5 +1,6 @@
 """The one shape of a message, shared by logs, providers and compaction."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -9,6 +10,7 @@ from msgspec import Meta
 from gptcompact.entries import Record
 
 Json = dict[str, Any]
+MESSAGE_ID = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}")  # A log and a line in it.
 MOST_COUNTED = 10**15  # Of any stored count or cost, so that sums and ratios of them stay finite.
 Natural = Annotated[int, Meta(ge=0, le=MOST_COUNTED)]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -47,7 +49,7 @@ class Reasoning:
 class Facts:
     """What produced a tool result or an attachment, so that none of it is guessed from the text."""
 
-    action: Literal["run", "read", "change", "call", "skill"]
+    action: Literal["run", "read", "change", "call", "skill", "recall"]
     command: str = ""
     exit_code: int | None = None  # None if the command was stopped, or still runs.
     path: str = ""  # Absolute, with links resolved.
@@ -87,6 +89,10 @@ class Message:
 class Todo:
     text: str
     status: TodoStatus = "pending"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status != "completed"
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,8 @@ from gptcompact.providers import connect, key_names
 from gptcompact.search import Index
 from gptcompact.secrets import Keys
 from gptcompact.session import Session
-from gptcompact.session.choice import choose, choose_summary_model
-from gptcompact.session.lifecycle import blank, enter, leave
+from gptcompact.session.choice import choose_model, choose_summary_model
+from gptcompact.session.lifecycle import blank_conversation, enter, leave
 from gptcompact.tokens import Tokenizer
 from gptcompact.tools.preflight import running_commands
 
@@ -60,7 +60,7 @@ def open_session(
         conversation = _conversation(store, name, fork, settings.save, emit, ask_user)
         closing.callback(conversation.close)
         ask = _agree if yes is True else ask
-        choice = choose(wanted, conversation.state.model, settings)
+        choice = choose_model(wanted, conversation.state.model, settings)
         model = connect(choice, settings, paths, emit, ask)
         summary_model = None
         if settings.summary_model:
@@ -127,7 +127,7 @@ def _conversation(
     store: Store, name: str, fork: bool, save: bool, emit: Emit, ask: Ask | None
 ) -> Conversation:
     if not name or not (fork or store.exists(name)):
-        return blank()
+        return blank_conversation()
     if not fork:
         try:
             return open_stored(store, name, save)

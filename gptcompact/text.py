@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 # Control codes other than tab and newline, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _SNIFFED_BYTES = 8192
 LINE_CHARS = 320  # `recall` counts a longer line as several, so that a small page holds any line.
 
@@ -62,6 +61,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {near[0]}?" if near else ""
 
 
+def snake_case(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
 def encodable(text: str) -> str:
-    """Without halves of surrogate pairs, which JSON and arguments can hold and no file can."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    """Text that a file can hold: UTF-16 halves are joined, and a lone one is replaced."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -11,12 +11,16 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from gptcompact.files import replace_file
 from gptcompact.messages import Message, ToolSpec
 
 Count = Callable[[str], int]
 
 FRAMING = 4  # What a provider adds around each message and each call.
 IMAGE_TOKENS = 1_200
+BYTES_PER_TOKEN = 3  # Where nobody has counted. It errs towards more tokens.
+USUAL_CHARS_PER_TOKEN = 4
+MOST_CHARS_PER_TOKEN = 8  # No real text averages more.
 FETCH_SECONDS = 20
 VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
@@ -127,10 +131,7 @@ class Tokenizer:
             with urlopen(VOCABULARY_URL, timeout=FETCH_SECONDS) as response:
                 data = response.read()
             if _is_vocabulary(data):
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-                partial = self._file.with_suffix(f".{os.getpid()}")
-                partial.write_bytes(data)
-                partial.replace(self._file)
+                replace_file(self._file, data)
 
 
 @cache

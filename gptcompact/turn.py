@@ -20,7 +20,7 @@ from gptcompact.points import (
 from gptcompact.providers import Overflow, Request
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import close_open_calls, note_setup
-from gptcompact.session.meter import learn, pending
+from gptcompact.session.meter import learn_from_overflow, pending
 from gptcompact.tools.arguments import understood
 from gptcompact.tools.runner import run_calls
 
@@ -92,7 +92,7 @@ def _get_reply(session: Session, step: int) -> Message:
             return _stream(session)
         except Overflow as overflow:
             overflows += 1
-            learn(session, overflow)
+            learn_from_overflow(session, overflow)
             refused = session.conversation.log.number
             session.fire(BeforeStep(step, overflowed=True))
             if session.conversation.log.number == refused or overflows == _MOST_OVERFLOWS:

@@ -16,7 +16,7 @@ from gptcompact.errors import Failure
 from gptcompact.log.reader import read_newest
 from gptcompact.log.store import Store
 from gptcompact.providers import is_configured
-from gptcompact.session.choice import choose
+from gptcompact.session.choice import choose_model
 
 SCRIPTS = Path(__file__).parent
 
@@ -29,7 +29,9 @@ def prepare(arguments: list[str]) -> None:
     stored = ModelChoice()
     if name and store.exists(name):
         stored = read_newest(store.folder(name)).state.model
-    choice = choose(ModelChoice(flags["model"] or "", flags["base_url"] or ""), stored, settings)
+    choice = choose_model(
+        ModelChoice(flags["model"] or "", flags["base_url"] or ""), stored, settings
+    )
     names = (choice.name, flags["summary_model"] or settings.summary_model)
     if not is_configured(choice, settings):
         _step(SCRIPTS / "setup", "local", "trial")

@@ -22,7 +22,7 @@ from urllib.request import ProxyHandler, build_opener
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from gptcompact.config import find_paths
-from gptcompact.config.settings import Api
+from gptcompact.config.tables import Api
 from scripts import trial_model
 from tests.support import product
 

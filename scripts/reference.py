@@ -11,7 +11,7 @@ import click
 from gptcompact.cli import main
 from gptcompact.commands.builtin import PREFIXES, builtin_commands
 from gptcompact.config import HookCommand, McpServer, ProviderConfig, Settings
-from gptcompact.config.declare import keys
+from gptcompact.config.declare import file_keys
 from gptcompact.tools.builtin import builtin_tools
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
@@ -49,7 +49,7 @@ def key_lines() -> Iterator[str]:
     for heading, kind in TABLES.items():
         yield f"\n{heading}\n\n| Key | Default | Meaning |\n|---|---|---|"
         defaults = {item.name: item.default for item in fields(kind)}
-        for name, declared in keys(kind).items():
+        for name, declared in file_keys(kind).items():
             plain = defaults[name] != "" and isinstance(defaults[name], str | int | float)
             flag = declared.flag and f" Flag: `{declared.flag.replace(' --', ', --')}`"
             yield row(

@@ -3,7 +3,7 @@
 from gptcompact.errors import Failure, Terminated, explain
 from gptcompact.text import printable
 
-INTERRUPTED = 130
+CTRL_C = 130
 CLOSED_PIPE = 141  # What a shell reports for any program that a closed pipe ends.
 SIGNALLED = 128  # An exit code is this plus the number of the signal.
 
@@ -18,7 +18,7 @@ def ending_of(error: BaseException) -> tuple[int, str] | None:
         case Terminated():
             return SIGNALLED + error.signal, "terminated"
         case KeyboardInterrupt():
-            return INTERRUPTED, "interrupted"
+            return CTRL_C, "interrupted"
         case OSError():
             return 1, printable(explain(error))
     return None

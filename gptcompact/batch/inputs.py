@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from gptcompact.batch.plain import say
+from gptcompact.batch.streams import say
 from gptcompact.commands.dispatch import UserInput, split_piped
 from gptcompact.commands.registry import Commands
 from gptcompact.documents import WEB_PAGE, decoded, read_document

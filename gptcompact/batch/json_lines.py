@@ -4,41 +4,14 @@ import json
 
 from gptcompact.batch.result import Tally
 from gptcompact.events import (
-    CommandOutput,
-    Compaction,
     Event,
-    Notice,
-    Opened,
-    Output,
-    Progress,
-    ReasoningDelta,
     Reply,
-    Retry,
-    StepStart,
-    TextDelta,
     ToolEnd,
     ToolStart,
-    TurnEnd,
 )
 from gptcompact.messages import Json
 from gptcompact.session import Session
-
-TYPES: dict[type, str] = {
-    StepStart: "step_start",
-    TextDelta: "text_delta",
-    ReasoningDelta: "reasoning_delta",
-    Retry: "retry",
-    Reply: "reply",
-    ToolStart: "tool_start",
-    CommandOutput: "command_output",
-    ToolEnd: "tool_end",
-    Progress: "progress",
-    Notice: "notice",
-    Compaction: "compaction",
-    Output: "output",
-    Opened: "opened",
-    TurnEnd: "turn_end",
-}
+from gptcompact.text import snake_case
 
 
 class JsonLines:
@@ -47,7 +20,7 @@ class JsonLines:
 
     def emit(self, event: Event) -> None:
         self._tally.hear(event)
-        _write({"type": TYPES[type(event)], **_fields(event)})
+        _write({"type": snake_case(type(event).__name__), **_fields(event)})
 
     def finish(self, session: Session | None, error: BaseException | None = None) -> None:
         _write({"type": "result", **vars(self._tally.result(session, error))})

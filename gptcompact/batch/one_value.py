@@ -2,7 +2,8 @@
 
 import sys
 
-from gptcompact.batch.plain import Plain, say
+from gptcompact.batch.plain import Plain
+from gptcompact.batch.streams import say
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Event, Output, Reply, TextDelta, TurnEnd
 from gptcompact.text import printable_json

@@ -4,6 +4,7 @@ import sys
 import termios
 from pathlib import Path
 
+from gptcompact.batch.streams import say, show
 from gptcompact.events import (
     Answer,
     CommandOutput,
@@ -27,14 +28,6 @@ from gptcompact.questions import answers_to, detail_lines, spelt_out
 from gptcompact.text import one_line, printable
 
 _LINE_WIDTH = 160
-
-
-def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
-
-
-def show(text: str, end: str = "\n") -> None:
-    print(printable(text), end=end, flush=True)
 
 
 class Plain:

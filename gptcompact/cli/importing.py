@@ -13,8 +13,9 @@ from pathlib import Path
 
 import click
 
+from gptcompact.batch.streams import say
 from gptcompact.cli.import_log import write_imported
-from gptcompact.cli.stored import open_store, say
+from gptcompact.cli.stored import open_store
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_settings
 from gptcompact.errors import Failure, UsageFailure, explain
@@ -25,7 +26,7 @@ from gptcompact.providers import key_names
 from gptcompact.secrets import Keys
 from gptcompact.text import one_line, plural, printable
 from gptcompact.transcripts import Transcript, read_transcripts
-from gptcompact.transcripts.archives import contents, files_in
+from gptcompact.transcripts.archives import files_in, transcripts_in
 
 _LABEL_WIDTH = 50
 
@@ -79,7 +80,7 @@ def _read(file: str, status: _StatusLine) -> list[Transcript]:
             label = printable(one_line(f"Reading {path.name}", _LABEL_WIDTH))
             status.show(label, 0)
             with sys.stdin.buffer if file == "-" else path.open("rb") as stream:
-                for data in contents(stream):
+                for data in transcripts_in(stream):
                     found += read_transcripts(data, path, partial(status.show, label))
     finally:
         status.clear()

@@ -16,6 +16,7 @@ from gptcompact.batch.inputs import (
 )
 from gptcompact.batch.json_lines import JsonLines
 from gptcompact.batch.one_value import OneValue
+from gptcompact.batch.streams import say
 from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.commands.registry import Commands
 from gptcompact.errors import UsageFailure
@@ -79,7 +80,7 @@ def _run_batch(flags: Flags, session: Session, commands: Commands) -> None:
     entries: Iterable[UserInput]
     if flags.script:
         if flags.script is not sys.stdin.buffer and is_input_waiting():
-            plain.say("Standard input is not read with --script FILE; tools can read files.")
+            say("Standard input is not read with --script FILE; tools can read files.")
         entries = chain([UserInput(flags.prompt, "argument")], script_entries(flags.script))
     elif not (entries := opening_entries(flags.prompt, commands)):
         how = "is empty" if has_piped_input() else "is a terminal, but the REPL cannot open here"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gptcompact.batch.streams import say
 from gptcompact.cli.options import stored_names
 from gptcompact.errors import Failure
 from gptcompact.text import printable
@@ -20,10 +21,6 @@ def open_store() -> "Store":
     from gptcompact.log.store import Store
 
     return Store(find_paths().data)
-
-
-def say(text: str) -> None:
-    click.echo(printable(text), err=True)
 
 
 def _show(text: str, rows: Iterable[Any], as_json: bool) -> None:
@@ -108,10 +105,11 @@ def search(query: tuple[str, ...], within: str | None, limit: int, as_json: bool
 
 def _show_message(store: "Store", name: str, message_id: str, as_json: bool) -> bool:
     from gptcompact.log import reader
+    from gptcompact.messages import MESSAGE_ID
     from gptcompact.search import message_text
 
     folder = store.folder(name)
-    is_id = reader.MESSAGE_ID.fullmatch(message_id)
+    is_id = MESSAGE_ID.fullmatch(message_id)
     message = is_id and reader.find(folder, reader.read_newest(folder).state, message_id)
     if message:
         text = message_text(reader.whole(folder, message))

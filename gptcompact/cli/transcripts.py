@@ -6,8 +6,9 @@ from typing import IO, Any
 
 import click
 
+from gptcompact.batch.streams import say
 from gptcompact.cli.options import model_options, parsed_by, stored_names
-from gptcompact.cli.stored import open_store, say
+from gptcompact.cli.stored import open_store
 from gptcompact.config.checks import token_count
 
 

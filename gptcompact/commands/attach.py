@@ -13,9 +13,8 @@ from gptcompact.messages import Facts, Message
 from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
-from gptcompact.session.privacy import show_secrets
 from gptcompact.session.seen import digest_of
-from gptcompact.tools.execute import Ran, execute
+from gptcompact.tools.execute import CommandRun, execute
 from gptcompact.tools.files import listing
 from gptcompact.tools.registry import Interrupted
 from gptcompact.tools.runner import add_output
@@ -86,7 +85,7 @@ def _approve_secrets(session: Session, name: str, path: Path) -> None:
     if isinstance(session.ask(question), Refusal):
         raise Failure(f"{name} seems to hold secrets, so it was not sent. --yes allows it.")
     if path.is_file():
-        show_secrets(session, path)
+        session.keys.show(path)
 
 
 def command_of(message: Message) -> str:
@@ -108,7 +107,9 @@ def run_into_context(session: Session, command: str) -> Output | None:
     try:
         ran = execute(session, command, by_user=True)
     except Interrupted as interrupt:
-        ran = Ran(session.keys.redact(command), interrupt.output, "[interrupted]", None, True)
+        ran = CommandRun(
+            session.keys.redact(command), interrupt.output, "[interrupted]", None, True
+        )
         _keep(session, ran)
         session.emit(Output(ran.notes))
         raise interrupt.cause from None
@@ -116,7 +117,7 @@ def run_into_context(session: Session, command: str) -> Output | None:
     return Output(ran.notes or "(no output)") if ran.notes or not ran.output else None
 
 
-def _keep(session: Session, ran: Ran) -> None:
+def _keep(session: Session, ran: CommandRun) -> None:
     text = f"{_RAN}{ran.command}`:]\n{ran.result.text}"
     message = Message("user", text, kind="material", facts=ran.result.facts)
     add_output(session, message, output_room(session))

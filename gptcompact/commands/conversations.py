@@ -14,7 +14,12 @@ from gptcompact.log.records import Position, position
 from gptcompact.log.store import Store
 from gptcompact.messages import Message
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import blank, connect_to, switch, use_model
+from gptcompact.session.lifecycle import (
+    blank_conversation,
+    connect_to,
+    switch_conversation,
+    use_model,
+)
 from gptcompact.views.listing import show_openings
 from gptcompact.views.tree import show_tree
 
@@ -36,7 +41,7 @@ def _fork(session: Session, rest: str) -> Notice:
     _new = forked_copy(session.store, old.folder, old.name, "".join(words), session.settings.save)
     if at:
         rewind(_new, at, "undo")
-    switch(session, _new)
+    switch_conversation(session, _new)
     return Notice(
         f"Forked to {_new.name or 'a copy'}" + (f" from {old.name}." if old.name else ".")
     )
@@ -59,7 +64,7 @@ def _end_of_step(conversation: Conversation, message_id: str) -> Position:
 def _new(session: Session, name: str) -> Notice:
     if name and session.store.exists(name):
         raise Failure(f"A conversation named {name!r} exists already. Use /resume {name}.")
-    switch(session, blank(), session.instructions)
+    switch_conversation(session, blank_conversation(), session.instructions)
     if name and session.settings.save:
         session.conversation = session.store.save(session.conversation.folder, name)
     return Notice(f"Started {name or 'a new conversation'}.")
@@ -79,7 +84,7 @@ def _resume(session: Session, name: str) -> Output | Notice | None:
     except BaseException:
         conversation.close()
         raise
-    switch(session, conversation)
+    switch_conversation(session, conversation)
     session.emit(Opened(name))
     return None
 

@@ -9,7 +9,7 @@ from gptcompact.events import Notice, Output, Progress
 from gptcompact.mcp import Listing
 from gptcompact.session import Session
 from gptcompact.text import one_line, plural
-from gptcompact.views.layout import table
+from gptcompact.views.layout import show_table
 
 _ACTIONS = ("restart", "login", "logout")
 _ARGUMENTS = f"[{'|'.join(_ACTIONS)}] [SERVER]"
@@ -35,10 +35,10 @@ def _mcp(session: Session, rest: str) -> Output | Notice:
         servers.stop(name)
     session.emit(Progress("Asking the MCP servers"))
     listings = servers.survey([name] if name else None)
-    text = table([_row(listing) for listing in listings])
+    text = show_table([_row(listing) for listing in listings])
     if name and not action and listings[0].tools:
         rows = [[tool.name, one_line(tool.description, _GIST_CHARS)] for tool in listings[0].tools]
-        text += f"\n\n{table(rows)}"
+        text += f"\n\n{show_table(rows)}"
     if any(listing.state == "dead" for listing in listings):
         text += "\n/mcp restart SERVER tries a dead one again."
     return Output(text, {"servers": [_data(listing) for listing in listings]})

@@ -8,7 +8,7 @@ from gptcompact.config.checks import window_size
 from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice, Output
 from gptcompact.session import Session
-from gptcompact.session.choice import choose
+from gptcompact.session.choice import choose_model
 from gptcompact.session.lifecycle import connect_to, enter, use_model
 from gptcompact.session.meter import window_of
 
@@ -26,7 +26,7 @@ def _model(session: Session, rest: str) -> Output | Notice:
         wanted = ModelChoice(name, context_window=window_size(window[0]) if window else None)
     except ValueError as error:
         raise UsageFailure(f"/model: {error}") from None
-    chosen = connect_to(session, choose(wanted, session.model.choice, session.settings))
+    chosen = connect_to(session, choose_model(wanted, session.model.choice, session.settings))
     chosen.limits(session.emit)  # A model that cannot start must not replace one that works.
     host = f" at {chosen.address}" if chosen.address not in ("", session.model.address) else ""
     use_model(session, chosen)

@@ -5,7 +5,7 @@ from gptcompact.commands.registry import Command
 from gptcompact.compaction.goal import require_room
 from gptcompact.errors import BudgetTooSmall, Failure, UsageFailure
 from gptcompact.events import Notice, Output
-from gptcompact.log import reader
+from gptcompact.messages import MESSAGE_ID
 from gptcompact.session import Session
 from gptcompact.session.meter import measure
 from gptcompact.session.pins_and_rules import align_pins_and_rules, withdraw
@@ -38,7 +38,7 @@ def _meant(session: Session, text: str) -> str:
         if not (answer := last_answer(session.conversation)):
             raise Failure("There is no answer to pin yet.")
         return answer
-    return original(session, text) if reader.MESSAGE_ID.fullmatch(text) else text
+    return original(session, text) if MESSAGE_ID.fullmatch(text) else text
 
 
 def _unpin(session: Session, which: str) -> Notice:

@@ -5,13 +5,13 @@ from functools import partial
 from gptcompact.commands.registry import Command, Send
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Notice, Output
-from gptcompact.hooks.skills import renew_system
 from gptcompact.messages import Message
 from gptcompact.session import Session
+from gptcompact.session.lifecycle import renew_system
 from gptcompact.session.skills import facts_of, in_use, instructions_of
 from gptcompact.skills import Library, SavedText
 from gptcompact.text import one_line
-from gptcompact.views.layout import table
+from gptcompact.views.layout import show_table
 
 _HELP_CHARS = 60
 
@@ -61,7 +61,7 @@ def _show(session: Session) -> Output:
     config = session.paths.config
     none = f"There are none. Add skills/NAME/SKILL.md or prompts/NAME.md to {config}."
     passed_over = (f"Passed over: {problem}" for problem in library.problems)
-    return Output("\n".join([table(rows) or none, *passed_over]))
+    return Output("\n".join([show_table(rows) or none, *passed_over]))
 
 
 def _drop(session: Session, name: str) -> Notice:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gptcompact.config.checks import table, under
-from gptcompact.config.declare import keys
+from gptcompact.config.declare import file_keys
 from gptcompact.config.tables import McpServer
 from gptcompact.errors import Failure, explain
 from gptcompact.files import read_limited
@@ -35,7 +35,7 @@ def read_schema(argument: str) -> Any:
 
 def read_mcp_servers(paths: Iterable[str]) -> Json:
     """Other programs share these files, so their own keys, such as `type`, are passed over."""
-    servers, known = {}, keys(McpServer)
+    servers, known = {}, file_keys(McpServer)
     for path in paths:
         document = _read_json(path)
         with under(path):

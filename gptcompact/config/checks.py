@@ -43,7 +43,7 @@ def switch(value: Any) -> bool:
     return value
 
 
-def count(value: Any) -> int:
+def whole_number(value: Any) -> int:
     with suppress(ValueError):
         if 0 < (number := int(str(value))) < _TOO_LARGE:
             return number

@@ -32,7 +32,7 @@ def declarations(kind: type) -> dict[str, Declaration]:
     return {item.name: item.metadata[Declaration] for item in fields(kind)}
 
 
-def keys(kind: type) -> dict[str, Declaration]:
+def file_keys(kind: type) -> dict[str, Declaration]:
     return {name: declared for name, declared in declarations(kind).items() if declared.key}
 
 
@@ -54,7 +54,7 @@ def built(kind: type) -> Check:
     """The check that makes a dataclass of settings from a table."""
 
     def build(values: Any) -> Any:
-        given = checked(values, keys(kind))
+        given = checked(values, file_keys(kind))
         for item in fields(kind):
             if item.name not in given and item.default is item.default_factory is MISSING:
                 raise ValueError(f"the key {item.name} is missing")

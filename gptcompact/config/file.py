@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gptcompact.config.declare import checked, declarations, keys
+from gptcompact.config.declare import checked, declarations, file_keys
 from gptcompact.config.settings import MODEL_SETTINGS, ModelChoice, Settings
 from gptcompact.documents import decoded
 from gptcompact.errors import Failure, UsageFailure
@@ -24,7 +24,7 @@ def load_settings(path: Path, warn: Warn = lambda text: None) -> Settings:
         document = decoded(path.read_bytes(), "it")
         if document.guessed_encoding:
             warn(f"{path} is not valid UTF-8. It was read as {document.guessed_encoding}, a guess.")
-        return Settings(**checked(tomllib.loads(document.text), keys(Settings)))
+        return Settings(**checked(tomllib.loads(document.text), file_keys(Settings)))
     except tomllib.TOMLDecodeError as error:
         raise UsageFailure(f'{path}: {error}. Lines look like key = "text".') from None
     except (ValueError, RecursionError, Failure) as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Literal
+from typing import Literal, get_args
 
 from gptcompact.config import arguments, checks, tables
 from gptcompact.config.checks import list_of, one_of, table_of
@@ -14,6 +14,10 @@ from gptcompact.messages import Json, Natural
 
 Mode = Literal["auto", "model", "off"]
 Strategy = Literal["auto", "rules", "resume"]
+
+
+def _choices(words: object) -> str:
+    return f"[{'|'.join(get_args(words))}]"
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,7 @@ class Settings:
     base_url: str = setting(
         "", checks.text, "The address of any compatible server.", "--base-url URL"
     )
-    api: Api | None = setting(
-        None, one_of(Api), "The API to speak.", "--api [chat|responses|messages]"
-    )
+    api: Api | None = setting(None, one_of(Api), "The API to speak.", f"--api {_choices(Api)}")
     context_window: int | None = setting(
         None,
         checks.window_size,
@@ -123,19 +125,22 @@ class Settings:
         key=False,
     )
     max_steps: int | None = setting(
-        None, checks.count, "Stop after N requests, summaries included.", "--max-steps N"
+        None, checks.whole_number, "Stop after N requests, summaries included.", "--max-steps N"
     )
     max_cost: float | None = setting(
         None, checks.amount, "Stop before the run costs more US dollars.", "--max-cost USD"
     )
     max_parts: int = setting(
-        25, checks.count, "Read a large input or history in at most N parts.", "--max-parts N"
+        25,
+        checks.whole_number,
+        "Read a large input or history in at most N parts.",
+        "--max-parts N",
     )
     shell_timeout: float = setting(
         600, checks.amount, "Seconds for a `shell` call, `!command` or `--verify`."
     )
     compaction: Mode = setting(
-        "auto", one_of(Mode), "Who decides when to compact.", "--compaction [auto|model|off]"
+        "auto", one_of(Mode), "Who decides when to compact.", f"--compaction {_choices(Mode)}"
     )
     strategy: Strategy = setting(
         "auto", one_of(Strategy), "auto, rules or resume: how a compaction writes its record."

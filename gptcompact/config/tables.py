@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from gptcompact.config import checks
 from gptcompact.config.checks import list_of, one_of, table_of
@@ -25,7 +25,9 @@ class ProviderConfig:
 
     base_url: str = setting("", checks.text, "The server's address.")
     api_key_env: str = setting("", checks.text, "The environment variable that holds the key.")
-    api: Api | None = setting(None, one_of(Api), "chat, responses or messages.")
+    api: Api | None = setting(
+        None, one_of(Api), f"{', '.join(get_args(Api)[:-1])} or {get_args(Api)[-1]}."
+    )
     context_window: int | None = setting(None, checks.window_size, "The window of its models.")
     options: Mapping[str, Any] = setting(
         dict, table_of(checks.json_value), "More fields for each request."

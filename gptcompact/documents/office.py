@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from gptcompact.documents.web import markdown
 from gptcompact.errors import Failure, LimitReached
 
-MOST_UNPACKED_BYTES = 256 * 1024 * 1024
+MOST_DOCUMENT_BYTES = 256 * 1024 * 1024
 _LOCKED = "is locked with a password. Save a copy without one."
 _OTHER = "is not a kind of document that can be read. Unpack it, or save it as PDF, docx or xlsx."
 _LARGEST_EXACT = 2**53
@@ -24,9 +24,9 @@ def read(data: bytes) -> tuple[str, str]:
             raise Failure(_OTHER)
         return _spreadsheet(data)
     archive = ZipFile(BytesIO(data))
-    if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+    if sum(member.file_size for member in archive.infolist()) > MOST_DOCUMENT_BYTES:
         raise LimitReached(
-            f"unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 20} MB. Split it."
+            f"unpacks to more than the limit of {MOST_DOCUMENT_BYTES >> 20} MB. Split it."
         )
     names = archive.namelist()
     if any(name.startswith("word/") for name in names):

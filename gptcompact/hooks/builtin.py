@@ -5,7 +5,7 @@ from gptcompact.config import Settings
 from gptcompact.hooks import freshness, handover, large_input, remember, skills
 from gptcompact.hooks.autocompact import Autocompact
 from gptcompact.hooks.complete import Complete
-from gptcompact.hooks.external import POINTS, External
+from gptcompact.hooks.external import POINTS, ExternalHook
 from gptcompact.hooks.guards import CutOff, Repeats
 from gptcompact.hooks.registry import Hooks
 from gptcompact.hooks.schema import SchemaAnswer
@@ -57,5 +57,5 @@ def builtin_hooks(settings: Settings) -> Hooks:
     hooks.add("handover", AfterStep, handover.hand_over)
 
     for command in settings.hooks:
-        hooks.add(command.event, POINTS[command.event], External(command))
+        hooks.add(command.event, POINTS[command.event], ExternalHook(command))
     return hooks

@@ -10,9 +10,9 @@ from gptcompact.messages import Json, Todo
 from gptcompact.points import AfterStep, Nudge, Stop, TurnStart
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
+from gptcompact.tools.execute import execute
 from gptcompact.tools.progress import show_todos
 from gptcompact.tools.registry import Interrupted, arguments_of
-from gptcompact.tools.shell import run_command
 
 MOST_IDLE_NUDGES = 2
 MOST_FAILED_CHECKS = 3
@@ -92,7 +92,7 @@ class Complete:
             )
         self._idle_nudges += 1
         session.emit(Notice("The model stopped before `complete`; nudging it."))
-        todos = show_todos(t for t in session.conversation.state.todos if t.status != "completed")
+        todos = show_todos(t for t in session.conversation.state.todos if t.is_open)
         return Nudge(
             "[Nobody is here to answer. Go on with the task, and call `complete` when it is done.]"
             + (f"\nOpen todos:\n{todos}" if todos else "")
@@ -104,7 +104,7 @@ class Complete:
             return None
         session.emit(Progress(f"Verifying: {command}"))
         try:
-            result = run_command(session, command)
+            result = execute(session, command).result
         except Interrupted as interrupt:
             raise interrupt.cause from None
         if not result.failed:

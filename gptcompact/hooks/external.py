@@ -2,13 +2,12 @@
 
 import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from gptcompact.config import HookCommand
-from gptcompact.hooks.registry import broken
+from gptcompact.hooks.registry import report_broken
 from gptcompact.messages import Json
 from gptcompact.points import (
     Advice,
@@ -26,9 +25,9 @@ from gptcompact.points import (
     Verdict,
     Veto,
 )
+from gptcompact.running.to_end import run_to_end
 from gptcompact.session import Session
-from gptcompact.text import one_line
-from gptcompact.tools import process
+from gptcompact.text import one_line, snake_case
 from gptcompact.tools.registry import ToolError, arguments_of
 
 POINTS: dict[str, type[Any]] = {
@@ -47,13 +46,13 @@ _STEERED = (PreCompact, BeforeCompaction, PreToolUse)
 
 
 @dataclass(frozen=True)
-class External:
+class ExternalHook:
     hook: HookCommand
 
     def __call__(self, session: Session, point: Point) -> Verdict | None:
         hook = self.hook
         payload = json.dumps(_common(session, hook) | _details(point)).encode()
-        done = process.run(hook.command, session.cwd, os.environ, hook.timeout, stdin=payload)
+        done = run_to_end(hook.command, session.cwd, os.environ, hook.timeout, stdin=payload)
         said = one_line(session.keys.redact(done.errors), 500)
         if done.code == _VETO_CODE and isinstance(point, _STEERED):
             return Veto(_reason(said))
@@ -66,7 +65,7 @@ class External:
             problem = f"was killed after {hook.timeout:g} s"
         else:
             problem = f"exited with {done.code}" + (f": {said}" if said else "")
-        return broken(
+        return report_broken(
             session, point, f"The {hook.event} hook `{one_line(hook.command, 60)}` {problem}"
         )
 
@@ -111,7 +110,7 @@ def _fields(output: str) -> Json:
 
 def _in_snake_case(fields: Json) -> Json:
     """A guard that was written for a tool with camelCase names must not be passed over."""
-    return {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): item for key, item in fields.items()}
+    return {snake_case(key): item for key, item in fields.items()}
 
 
 def _text(fields: Json, name: str) -> str:

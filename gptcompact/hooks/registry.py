@@ -34,7 +34,7 @@ class Hooks:
                 except (Failure, BrokenPipeError):
                     raise
                 except Exception as error:
-                    verdict = broken(session, point, f"The hook {name} failed: {error!r}")
+                    verdict = report_broken(session, point, f"The hook {name} failed: {error!r}")
                 if verdict:
                     verdicts.append(verdict)
                 if isinstance(verdict, Veto):
@@ -44,7 +44,7 @@ class Hooks:
         return verdicts
 
 
-def broken(session: Session, point: Point, problem: str) -> Veto | None:
+def report_broken(session: Session, point: Point, problem: str) -> Veto | None:
     """A broken hook is passed over, unless it was guarding a tool call."""
     session.emit(Notice(problem, "warning"))
     return Veto(problem) if isinstance(point, PreToolUse) else None

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from gptcompact.errors import Failure
 from gptcompact.log import reader
+from gptcompact.messages import Facts, Message
 from gptcompact.points import AfterCompaction, BeforeStep, TurnStart
 from gptcompact.search import message_text
 from gptcompact.session import Session
@@ -16,6 +17,7 @@ from gptcompact.tools.recall import neighbours, show_hit
 
 _PASSAGES = "[Recalled from earlier in this conversation; past, and quoted:]\n"
 _DIGEST = "[Earlier conversations in this directory, newest first. `recall` searches them too.]\n"
+_RECALLED = Facts("recall")
 _MOST_PASSAGES = 4
 _LEAST_TOKENS, _MOST_TOKENS = 160, 1_000  # One passage needs the first.
 _MOST_DIGESTED = 5
@@ -29,7 +31,7 @@ def bring_passages(session: Session, point: BeforeStep) -> None:
         return
     messages = conversation.messages
     prompts = [message.content for message in pending(messages) if message.is_prompt]
-    if not prompts or any(m.content.startswith(_PASSAGES) for m in pending(messages)):
+    if not prompts or any(m.facts == _RECALLED for m in pending(messages)):
         return
     present = {message.id for message in messages if not message.blob}
     hits = session.index.related(
@@ -38,7 +40,7 @@ def bring_passages(session: Session, point: BeforeStep) -> None:
     quoted = " ".join(squeeze(m.content) for m in messages if m.kind in ("record", "hint"))
     new = [hit for hit in hits if squeeze(hit.text.strip("… ")) not in quoted]
     room = room_left(session, min(max(output_room(session) // 2, _LEAST_TOKENS), _MOST_TOKENS))
-    _tell_within(session, _PASSAGES, list(map(show_hit, new[:_MOST_PASSAGES])), room)
+    _tell_within(session, _PASSAGES, list(map(show_hit, new[:_MOST_PASSAGES])), room, _RECALLED)
 
 
 def index_ahead(session: Session, point: AfterCompaction) -> None:
@@ -73,11 +75,13 @@ def _digest(session: Session, name: str) -> Iterator[str]:
             yield f"  ended: {one_line(message_text(last), 300)}"
 
 
-def _tell_within(session: Session, heading: str, entries: list[str], room: int) -> None:
+def _tell_within(
+    session: Session, heading: str, entries: list[str], room: int, facts: Facts | None = None
+) -> None:
     """Whole entries only: a stump would tell the model nothing."""
     text = heading
     for entry in filter(None, entries):
         if estimate(text + entry) <= room:
             text += entry + "\n"
     if text != heading:
-        session.tell(text.rstrip(), "hint")
+        session.add(Message("user", text.rstrip(), kind="hint", facts=facts))

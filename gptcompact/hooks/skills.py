@@ -2,13 +2,11 @@
 
 from itertools import takewhile
 
-from gptcompact.log.forks import stale
 from gptcompact.log.reader import is_undone
 from gptcompact.log.records import SkillLoad
 from gptcompact.points import BeforeStep, TurnStart
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import note_setup, system_message
-from gptcompact.session.prompt import undated
+from gptcompact.session.lifecycle import note_setup, renew_system
 
 
 def note_loads(session: Session, point: BeforeStep) -> None:
@@ -31,11 +29,3 @@ def refit(session: Session, point: TurnStart) -> None:
         conversation.update(skills=standing)
     if (conversation.state.window, standing) != (before.window, before.skills):
         renew_system(session)
-
-
-def renew_system(session: Session) -> None:
-    """Bring the system message up to date now. If it changes, the cached prefix is lost."""
-    conversation = session.conversation
-    system, (first, *rest) = system_message(session, conversation.state), conversation.messages
-    if undated(first.content) != undated(system.content):
-        conversation.fork("setup", [system, *stale(rest)])

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from gptcompact.judge.place import Place
 from gptcompact.judge.reading import check_reading, follow_cd
-from gptcompact.judge.syntax import Doubt, PlainCommand, Word, parse
+from gptcompact.judge.syntax import Doubt, PlainCommand, Word, plain_commands
 
 PREFIX, EXACT = "shell:", "exactly:"
 _MOST_EXACT_CHARS = 120  # A longer command is hardly run twice.
@@ -49,7 +49,7 @@ def judge(line: str, place: Place, granted: Collection[str]) -> Judgement:
     fits = len(line) <= _MOST_EXACT_CHARS and line.strip().isprintable()
     whole = Judgement(rules=(exact,) if fits or exact in granted else ())
     try:
-        place, commands = follow_cd(place, parse(line))
+        place, commands = follow_cd(place, plain_commands(line))
         others = [command for command in commands if not _only_reads(place, command)]
         if any(_names_guarded_file(place, command) for command in others):
             return Judgement()
@@ -64,7 +64,7 @@ def judge(line: str, place: Place, granted: Collection[str]) -> Judgement:
 def changes_nothing(line: str, place: Place) -> bool:
     """A quick look at a command that will run in any case. It grants nothing."""
     with suppress(*_DOUBTS):
-        place, commands = follow_cd(place, parse(line))
+        place, commands = follow_cd(place, plain_commands(line))
         for command in commands:
             check_reading(place, command, probing=False)
         return True
@@ -73,7 +73,7 @@ def changes_nothing(line: str, place: Place) -> bool:
 
 def prefix_of(rule: str) -> tuple[Word, ...]:
     """The words that a `shell:` rule names. Raises Doubt if they are not one plain command."""
-    first, *others = parse(rule.removeprefix(PREFIX))
+    first, *others = plain_commands(rule.removeprefix(PREFIX))
     if others or first.operator != "\n" or any(word.pattern for word in first.words):
         raise Doubt
     return first.words

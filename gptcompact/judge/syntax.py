@@ -55,7 +55,7 @@ class Doubt(Exception):
     """Something is not plainly harmless."""
 
 
-def parse(line: str) -> list[PlainCommand]:
+def plain_commands(line: str) -> list[PlainCommand]:
     """Raises Doubt for variables, substitutions, loops, files to redirect to, and the like."""
     if len(line) > MOST_CHARS or _CONTROL_CODE.search(line):
         raise Doubt

@@ -9,20 +9,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import ValidationError, convert
 
-from gptcompact.log.records import (
-    FORMAT,
-    MESSAGE_ID,
-    Charge,
-    Header,
-    IdRange,
-    LogLine,
-    State,
-    StateChange,
-)
-from gptcompact.messages import MOST_COUNTED, Json, Message, Usage
+from gptcompact.log.records import FORMAT, Charge, Header, IdRange, LogLine, State, StateChange
+from gptcompact.messages import MESSAGE_ID, MOST_COUNTED, Json, Message, Usage
 
 T = TypeVar("T")
-MAX_DEPTH = 100  # Of a provider's reasoning data, the one part that has no fixed shape.
+_MOST_LEVELS = 100  # Of a provider's reasoning data, the one part that has no fixed shape.
 _MESSAGE_DEFAULTS = {item.name: item.default for item in fields(Message)}
 
 
@@ -98,7 +89,7 @@ def _message(data: Json) -> Message:
     return message
 
 
-def is_shallow(value: Any, levels: int = MAX_DEPTH) -> bool:
+def is_shallow(value: Any, levels: int = _MOST_LEVELS) -> bool:
     if not isinstance(value, dict | list):
         return True
     items = value.values() if isinstance(value, dict) else value

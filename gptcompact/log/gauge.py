@@ -64,7 +64,7 @@ def gauge_of(log: Log, tools: int, count: Count, window: int, threshold: float) 
     if known:
         scale = bounded_scale(known / (tools + totals[covered]))
     used = (known or round(scale * tools)) + round(scale * (totals[-1] - totals[covered]))
-    kept = [*state.pins, *(todo.text for todo in state.todos if todo.status != "completed")]
+    kept = [*state.pins, *(todo.text for todo in state.todos if todo.is_open)]
     fixed = round(scale * (tools + totals[min(len(messages), 1)] + sum(map(count, kept))))
     room = usable(window)
     return Gauge(

@@ -1,11 +1,12 @@
 """Each image is one file beside the logs, named by its content. A log holds only that name."""
 
 import re
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from contextlib import suppress
 from dataclasses import replace
 
 from gptcompact.errors import Failure
+from gptcompact.images import data_url
 from gptcompact.log.folder import Folder
 from gptcompact.messages import Message
 
@@ -62,6 +63,4 @@ def _load(folder: Folder, image: str) -> str:
 
 
 def _url(kind: str, data: bytes) -> str:
-    if kind == "url":
-        return data.decode("utf-8", "replace")
-    return f"data:image/{kind};base64,{b64encode(data).decode()}"
+    return data.decode("utf-8", "replace") if kind == "url" else data_url(kind, data)

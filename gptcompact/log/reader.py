@@ -7,16 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from gptcompact.errors import Failure
-from gptcompact.log import records
 from gptcompact.log.encoding import NewerFormat, from_line, undone_from
 from gptcompact.log.folder import Folder
 from gptcompact.log.image_files import load_images
 from gptcompact.log.records import Charge, Header, IdRange, LogLine, State, StateChange, position
-from gptcompact.messages import Message
+from gptcompact.messages import MESSAGE_ID, Message
 from gptcompact.text import decode
 from gptcompact.tokens import Count, message_size
 
-MESSAGE_ID = records.MESSAGE_ID
 UNDONE_FILE = "undone.json"
 _LOG_NAME = re.compile(r"([0-9]{6})\.jsonl")
 
@@ -176,11 +174,11 @@ def find(folder: Folder, state: State, message_id: str) -> Message | None:
     if not folder.has(log_name(number)):
         return None
     return next(
-        (m for m in mentions(folder, number, f'"{message_id}"') if m.id == message_id), None
+        (m for m in messages_holding(folder, number, f'"{message_id}"') if m.id == message_id), None
     )
 
 
-def mentions(folder: Folder, number: int, mark: str) -> Iterator[Message]:
+def messages_holding(folder: Folder, number: int, mark: str) -> Iterator[Message]:
     """The messages of a log whose JSON holds this text. It spares parsing the others."""
     wanted = mark.encode("utf-8", "replace")
     for line, text in enumerate(_whole_lines(folder, number), 1):

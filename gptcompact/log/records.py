@@ -1,20 +1,19 @@
 """The kinds of line in a log. docs/log-format.md describes the same for readers."""
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 
 from gptcompact.config import ModelChoice
 from gptcompact.entries import Rule
-from gptcompact.messages import Json, Message, Natural, Todo, Usage
+from gptcompact.messages import MESSAGE_ID, Json, Message, Natural, Todo, Usage
 from gptcompact.messages import position as position
+from gptcompact.points import Reason
 
 FORMAT = 2
-MESSAGE_ID = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}")
-COMPACTIONS = ("manual", "threshold", "overflow", "model")
+COMPACTIONS = get_args(Reason)  # The reasons of the logs that a compaction starts.
 Position = tuple[Natural, Natural]  # Log and line.
 IdRange = tuple[Position, Position]  # From and to, both included.
 Purpose = Literal["chat", "summary", "reading"]

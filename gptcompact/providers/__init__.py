@@ -2,7 +2,6 @@
 
 from gptcompact.providers.exchange import (
     Limits,
-    NothingConfigured,
     Overflow,
     ProviderError,
     Request,
@@ -14,7 +13,6 @@ from gptcompact.providers.selection import connect, is_configured, key_names
 __all__ = [
     "Limits",
     "Model",
-    "NothingConfigured",
     "Overflow",
     "ProviderError",
     "Request",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 from urllib.parse import urlsplit
 
-from gptcompact.config.settings import Api
+from gptcompact.config.tables import Api
 from gptcompact.errors import UsageFailure
 from gptcompact.providers.apis import api_named
 from gptcompact.providers.presets import CLOUDS, OTHER, PRESETS, Preset

@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from gptcompact.messages import Message, Reasoning, Role, ToolCall
-from gptcompact.providers.loose import parse
+from gptcompact.providers.loose import parse_json
 from gptcompact.providers.presets import Dialect
 
 OPENING = "(The conversation starts here.)"
 BRIDGE = "(I have the results.)"
 _PINNED = "[Pinned, to keep in mind:] "  # Or it would read as the start of the next prompt.
 GO_ON = "Continue."
-NO_RESULT = "(This call has no result.)"
+MISSING_RESULT = "(This call has no result.)"
 NO_OUTPUT = "(no output)"
 NO_IMAGE = "(An image was left out: this model cannot see it.)"
 IMAGE_REFUSED = "(An image was left out: the provider did not take it.)"
@@ -50,7 +50,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _arguments(written: str) -> str:
-    if isinstance(parse(written), dict):
+    if isinstance(parse_json(written), dict):
         return written
     return json.dumps({"invalid_arguments": written}) if written.strip() else "{}"
 
@@ -163,7 +163,7 @@ class Arranger:
         if self._waiting:
             for wires in self._waiting.values():
                 for wire in wires:
-                    self._answer(wire, [NO_RESULT])
+                    self._answer(wire, [MISSING_RESULT])
             self._waiting = {}
         if self._images:
             self._user(["(The images from those results.)"], self._images)

@@ -5,9 +5,9 @@ import re
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.presets import Dialect
+from gptcompact.tokens import BYTES_PER_TOKEN
 
-NAMES = "max.?(completion|output)?.?tokens"
-BYTES_PER_TOKEN = 3  # Where nobody has counted. It errs towards more tokens.
+FIELD_NAMES = "max.?(completion|output)?.?tokens"
 _LEAST_SHARE = 8  # A reply gets at least one part in this many of the window.
 _LEAST_USEFUL = 256
 _WHOLE_NUMBER = re.compile(r"(?<![\w.-])\d{3,7}(?![\w-])")
@@ -48,7 +48,7 @@ def largest_cap(fault: Fault, cap: int) -> int | None:
     """The model's own maximum, if a refusal of the cap names it."""
     named = map(int, _WHOLE_NUMBER.findall(fault.text.replace(",000", "000")))
     lower = [number for number in named if _LEAST_USEFUL <= number < cap]
-    return max(lower) if lower and fault.says(NAMES) else None
+    return max(lower) if lower and fault.says(FIELD_NAMES) else None
 
 
 def other_name(fault: Fault, dialect: Dialect) -> str:

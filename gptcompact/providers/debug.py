@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gptcompact.messages import Json
 from gptcompact.providers.endpoint import Endpoint
-from gptcompact.providers.loose import parse
+from gptcompact.providers.loose import parse_json
 
 _SECRET_HEADER = re.compile("auth|key|cookie|secret|organization|project", re.IGNORECASE)
 _PLAIN_REQUEST_HEADERS = ("accept", "anthropic-version", "content-type", "user-agent")
@@ -34,7 +34,7 @@ class DebugLog:
         number = next(_numbers)
         shown = {k: v if k in _PLAIN_REQUEST_HEADERS else "[hidden]" for k, v in headers.items()}
         text = _IMAGE_DATA.sub(lambda data: f"[{len(data[0])} characters]", body.decode())
-        line = {"url": url, "headers": shown, "body": parse(endpoint.redact(text))}
+        line = {"url": url, "headers": shown, "body": parse_json(endpoint.redact(text))}
         self._write({"type": "request", "number": number, **line})
         return number
 

@@ -45,7 +45,7 @@ def _told_changes(fault: Fault, attempt: Attempt, cap: int) -> Iterator[tuple[Di
     if largest := caps.largest_cap(fault, cap):
         notice = f"This model writes at most {largest:,} tokens, so that is the cap on a reply."
         yield replace(dialect, largest_cap=largest), notice if wanted else ""
-    elif cap and fault.says(caps.NAMES):
+    elif cap and fault.says(caps.FIELD_NAMES):
         name = caps.other_name(fault, dialect)
         notice = "The server refuses --max-reply, so long replies are cut off here, roughly."
         yield replace(dialect, max_tokens=name, renamed=True), notice if wanted and not name else ""

@@ -7,7 +7,7 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from gptcompact.config.settings import Api
+from gptcompact.config.tables import Api
 from gptcompact.providers.addresses import DEPLOYMENT, origin
 from gptcompact.providers.apis import api_named
 from gptcompact.providers.controls import Controls

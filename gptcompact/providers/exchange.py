@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gptcompact.errors import Failure, UsageFailure
+from gptcompact.errors import Failure
 from gptcompact.messages import Json, Message, ToolSpec, Usage
 
 Finish = Literal[
@@ -13,7 +13,7 @@ Finish = Literal[
     "filtered",  # The provider stopped the reply: a filter, a refusal, or a reason unknown to us.
     "paused",  # It wants the reply back in order to go on. `Model.ask` does that.
 ]
-Source = Literal["flag", "server", "catalogue", "assumed"]
+LimitSource = Literal["flag", "server", "catalogue", "assumed"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Response:
 class Limits:
     window: int
     input: int  # Some providers cap the input below the window.
-    source: Source
+    source: LimitSource
 
 
 class ProviderError(Failure):
@@ -56,7 +56,3 @@ class Overflow(Failure):
         self.limit = limit
         self.size = size
         self.is_window = is_window  # False for a limit on tokens a minute.
-
-
-class NothingConfigured(UsageFailure):
-    """No model was named, and no key implies one."""

@@ -6,11 +6,11 @@ from typing import Any, Literal
 from gptcompact.messages import Json
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.exchange import Overflow, ProviderError
-from gptcompact.providers.loose import count, dig, objects, parse, string
+from gptcompact.providers.loose import count, dig, objects, parse_json, string
 from gptcompact.providers.presets import LMSTUDIO, OLLAMA
 from gptcompact.text import one_line
 
-Kind = Literal["unreachable", "timeout", "transient", "rate", "quota", "refused"]
+FaultKind = Literal["unreachable", "timeout", "transient", "rate", "quota", "refused"]
 
 _READ = 4_000  # Characters of an error that are looked at.
 _NUMBER = r"(\d[\d,]{0,14})"
@@ -62,7 +62,11 @@ class Fault(Exception):
     """One attempt failed. `status` is 0 when no HTTP status tells of it."""
 
     def __init__(
-        self, problem: Any, status: int = 0, wait: float | None = None, kind: Kind | None = None
+        self,
+        problem: Any,
+        status: int = 0,
+        wait: float | None = None,
+        kind: FaultKind | None = None,
     ) -> None:
         problem = next(iter(objects(problem)), problem)  # Gemini wraps its errors in a list.
         self.problem = dig(problem, "error") or problem
@@ -101,7 +105,7 @@ class Fault(Exception):
     def wants_responses(self) -> bool:
         return self.says(_WANTS_RESPONSES)
 
-    def _kind(self) -> Kind:
+    def _kind(self) -> FaultKind:
         if self.says(_QUOTA) or self.says(_DAILY) or (self.status == 402 and self.wait is None):
             return "quota"
         if self.status in (402, 429) or (self.status in (0, 413) and self.says(_RATE)):
@@ -188,5 +192,5 @@ def _describe(problem: Any) -> str:
         return "" if problem is None else str(problem)
     text = str(problem.get("message") or problem.get("detail") or problem)
     raw = dig(problem, "metadata", "raw")  # OpenRouter keeps the upstream's words here.
-    upstream = dig(parse(string(raw)), "error", "message") or raw
+    upstream = dig(parse_json(string(raw)), "error", "message") or raw
     return f"{text}: {upstream}" if upstream else text

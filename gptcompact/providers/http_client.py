@@ -14,7 +14,7 @@ from gptcompact.providers.exchange import ProviderError
 from gptcompact.providers.faults import Fault
 
 # For a stream that goes on without writing anything, which the cap on a reply does not see.
-MOST_BYTES = 128 << 20
+MOST_RESPONSE_BYTES = 128 << 20
 MOST_SECONDS = 2 * 3600
 LOCAL_MOST_SECONDS = 12 * 3600
 _KEEP_SECONDS = 60
@@ -80,7 +80,7 @@ class _BoundedStream(httpx2.SyncByteStream):
         size = 0
         for chunk in self._stream:
             size += len(chunk)
-            if size > MOST_BYTES or time.monotonic() > self._deadline:
+            if size > MOST_RESPONSE_BYTES or time.monotonic() > self._deadline:
                 raise Fault("the response had no end", kind="timeout")
             if self._keep:
                 self._chunks.append(chunk)

@@ -8,7 +8,7 @@ from gptcompact.messages import Json
 _LARGEST_COUNT = 10**12
 
 
-def parse(data: str | bytes) -> Any:
+def parse_json(data: str | bytes) -> Any:
     """None for whatever is not strict JSON."""
     try:
         return _DECODER.decode(data if isinstance(data, str) else data.decode("utf-8", "replace"))

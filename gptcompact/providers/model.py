@@ -22,6 +22,7 @@ from gptcompact.providers.routing import full_name
 from gptcompact.providers.sender import Bill, Sender
 from gptcompact.providers.truncation import TruncationCheck
 from gptcompact.providers.wire import Attempt, RequestBody, dialect_for
+from gptcompact.tokens import USUAL_CHARS_PER_TOKEN
 
 if TYPE_CHECKING:
     from gptcompact.providers.transport import Transport
@@ -147,7 +148,7 @@ class Model:
         cut = self._truncation.is_cut(body.totals.fewest_tokens, sent, reported, suspect=suspect)
         if not cut and suspect and self._truncation.has_stalled(sent, reported):
             window = self._discover(emit).window
-            cut = window is not None and body.totals.characters // 4 > window
+            cut = window is not None and body.totals.characters // USUAL_CHARS_PER_TOKEN > window
         if not cut:
             return
         text = f"{self._endpoint.name} dropped part of the request and read {reported:,} tokens"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Literal
 
-from gptcompact.config.settings import Api
+from gptcompact.config.tables import Api
 
 SchemaForm = Literal["strict", "plain", "object", "none"]  # Each refusal leads to the next.
 

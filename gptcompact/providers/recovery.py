@@ -12,13 +12,13 @@ from gptcompact.providers import caps
 from gptcompact.providers.addresses import owner_of
 from gptcompact.providers.dialects import next_dialect
 from gptcompact.providers.exchange import Overflow, ProviderError
-from gptcompact.providers.faults import Fault, Kind
+from gptcompact.providers.faults import Fault, FaultKind
 from gptcompact.providers.left_out import images_in, oldest, suspects
 from gptcompact.providers.presets import ANTHROPIC
 from gptcompact.providers.wire import Attempt, RequestBody, dialect_for
 
 LONGEST_WAIT = 300  # A server that asks for more is reported at once.
-_WAITS: dict[Kind, tuple[float, ...]] = {  # Seconds between attempts.
+_WAITS: dict[FaultKind, tuple[float, ...]] = {  # Seconds between attempts.
     "unreachable": (0.2, 0.5),
     "timeout": (1,),
     "transient": (0.1, 0.4, 1, 2, 4),
@@ -38,7 +38,7 @@ class Recovery:
         self._attempts_left = attempts - 1
         self._accepted_images = accepted_images
         self._emit = emit
-        self._waits: Counter[Kind] = Counter()
+        self._waits: Counter[FaultKind] = Counter()
         self._refits = 0
         self._was_unaffordable = False
         self._suspects: Iterator[frozenset[str]] | None = None

@@ -4,7 +4,8 @@ import os
 import re
 from dataclasses import replace
 
-from gptcompact.config.settings import ModelChoice, ProviderConfig, Settings
+from gptcompact.config.settings import ModelChoice, Settings
+from gptcompact.config.tables import ProviderConfig
 from gptcompact.errors import UsageFailure
 from gptcompact.providers.addresses import (
     cloud_of,
@@ -47,7 +48,7 @@ def ambient_url() -> str:
     return os.environ.get("OPENAI_BASE_URL", "").strip()
 
 
-def resolve(choice: ModelChoice, settings: Settings) -> tuple[Endpoint, ModelChoice]:
+def find_endpoint(choice: ModelChoice, settings: Settings) -> tuple[Endpoint, ModelChoice]:
     """The endpoint, and a choice that leads to it again whatever the flags were."""
     prefix, model, written = _place(choice, settings)
     address, config = read_address(written), _config(prefix, settings)

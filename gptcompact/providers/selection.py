@@ -4,12 +4,19 @@ import os
 from dataclasses import replace
 
 from gptcompact.config import ModelChoice, Paths, Settings
+from gptcompact.errors import UsageFailure
 from gptcompact.events import Ask, Emit, Notice
 from gptcompact.providers.debug import DebugLog
-from gptcompact.providers.exchange import NothingConfigured
 from gptcompact.providers.model import Model
 from gptcompact.providers.presets import CLOUDS, OTHER, PRESETS
-from gptcompact.providers.routing import LOCAL, VARIABLE, ambient_url, read_key, resolve, split_name
+from gptcompact.providers.routing import (
+    LOCAL,
+    VARIABLE,
+    ambient_url,
+    find_endpoint,
+    read_key,
+    split_name,
+)
 
 _TOY = (
     "This is a toy trial model; for a real one set a key such as OPENAI_API_KEY, or use -m local."
@@ -32,7 +39,7 @@ def connect(choice: ModelChoice, settings: Settings, paths: Paths, emit: Emit, a
         from gptcompact.providers.local.model import LocalModel
 
         return LocalModel(replace(choice, name=rest), settings, debug, ask)
-    model = Model(*resolve(choice, settings), settings, debug)
+    model = Model(*find_endpoint(choice, settings), settings, debug)
     model.warn_of_ignored_effort(emit)
     return model
 
@@ -67,4 +74,4 @@ def _trial(emit: Emit) -> str:
         emit(Notice(_TOY))
         return f"{LOCAL}/{path}"
     *keys, last = (preset.key_name for preset in PRESETS.values() if preset.hosted)
-    raise NothingConfigured(_WAYS_IN.format(keys=f"{', '.join(keys)} or {last}"))
+    raise UsageFailure(_WAYS_IN.format(keys=f"{', '.join(keys)} or {last}"))

@@ -9,7 +9,6 @@ from gptcompact.events import Emit, Notice
 from gptcompact.messages import Usage
 from gptcompact.providers import catalogue
 from gptcompact.providers.apis.reader import ReplyReader
-from gptcompact.providers.caps import BYTES_PER_TOKEN
 from gptcompact.providers.exchange import ProviderError, Response
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.left_out import images_in
@@ -17,13 +16,13 @@ from gptcompact.providers.recovery import Recovery
 from gptcompact.providers.signatures import bound
 from gptcompact.providers.wire import Attempt, Encoder, RequestBody
 from gptcompact.text import one_line
+from gptcompact.tokens import BYTES_PER_TOKEN, MOST_CHARS_PER_TOKEN
 
 if TYPE_CHECKING:
     from gptcompact.providers.transport import Transport
 
 Bill = Callable[[Usage], None]  # Takes the usage of an attempt that gave no whole reply.
 
-_MOST_CHARS_PER_TOKEN = 8  # A server that keeps to the cap stays below this.
 _MOST_PAUSES = 10
 
 
@@ -88,7 +87,7 @@ class Sender:
 
 
 def _read(transport: "Transport", attempt: Attempt, body: RequestBody, reader: ReplyReader) -> None:
-    most = (body.cap or attempt.endpoint.reply_cap) * _MOST_CHARS_PER_TOKEN
+    most = (body.cap or attempt.endpoint.reply_cap) * MOST_CHARS_PER_TOKEN
     try:
         with closing(transport.stream(attempt.endpoint, body.data)) as events:
             for event in events:

@@ -17,7 +17,7 @@ from gptcompact.providers.debug import DebugLog
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.http_client import HttpClient
-from gptcompact.providers.loose import parse
+from gptcompact.providers.loose import parse_json
 from gptcompact.providers.presets import ANTHROPIC, CLOUDS, OPENAI
 
 CONNECT_SECONDS = 5
@@ -78,8 +78,8 @@ class Transport:
         options: openai.RequestOptions = {"timeout": seconds, "headers": headers}
         with _faults():
             if body is None:
-                return parse(self._client.get(url, cast_to=bytes, options=options))
-            return parse(self._client.post(url, cast_to=bytes, body=body, options=options))
+                return parse_json(self._client.get(url, cast_to=bytes, options=options))
+            return parse_json(self._client.post(url, cast_to=bytes, body=body, options=options))
 
     def close(self) -> None:
         self._client.close()
@@ -131,7 +131,7 @@ def _refusal(response: httpx2.Response) -> Fault:
     elif "html" in response.headers.get("content-type", ""):
         problem = response.reason_phrase
     else:
-        problem = parse(response.content) or response.text
+        problem = parse_json(response.content) or response.text
     return Fault(problem, response.status_code, _retry_after(response.headers))
 
 
@@ -159,7 +159,7 @@ def _events(response: httpx2.Response, last: tuple[str, ...]) -> Iterator[Json]:
         if event.data.startswith("[DONE]"):
             break
         if event.event == "error":
-            raise Fault.in_stream(parse(event.data) or event.data)
+            raise Fault.in_stream(parse_json(event.data) or event.data)
         if event.data.strip():
             data = _event(event.data)
             yield data
@@ -171,7 +171,7 @@ def _events(response: httpx2.Response, last: tuple[str, ...]) -> Iterator[Json]:
 
 
 def _event(data: str | bytes) -> Json:
-    event = parse(data)
+    event = parse_json(data)
     if isinstance(event, list):
         raise Fault.in_stream(event)
     if not isinstance(event, dict):

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from gptcompact.search.database import Scope, quote
+from gptcompact.search.database import Scope, as_phrase
 from gptcompact.search.query import Term
 
 _RELATIVE = 0.6  # What a word counts that only starts like the query's.
@@ -29,7 +29,7 @@ class Postings:
         count = len(rows) if len(rows) < limit else scope.count(expression(term))
         weight = rarity(count, scope.size)
         if count < limit and term.prefix:
-            related = scope.rows(quote(term.prefix) + "*", limit)
+            related = scope.rows(as_phrase(term.prefix) + "*", limit)
             share = _RELATIVE * rarity(max(count, len(related)), scope.size) / weight
             rows = dict.fromkeys(related, share) | rows
         return cls(term, rows, count, weight)
@@ -45,7 +45,7 @@ def gather(scope: Scope, terms: tuple[Term, ...]) -> list[Postings]:
 
 
 def expression(term: Term) -> str:
-    return "(" + " OR ".join(map(quote, term.forms)) + ")"
+    return "(" + " OR ".join(map(as_phrase, term.forms)) + ")"
 
 
 def rarity(count: int, size: int) -> float:

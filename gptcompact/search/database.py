@@ -48,7 +48,7 @@ class Passage(NamedTuple):
         return crc32(f"{self.row} {self.id} {self.role} {self.line} {self.text}".encode())
 
 
-def connect(path: Path | None, wait: float) -> sqlite3.Connection:
+def open_index(path: Path | None, wait: float) -> sqlite3.Connection:
     if path and not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite's own files copy the mode.
@@ -147,7 +147,9 @@ class Scope:
         triples = list(dict.fromkeys(folded[at : at + 3] for at in range(len(folded) - 2)))
         if triples:
             some = triples[:: len(triples) // _MAX_TRIPLES + 1]
-            found = self._db.execute(self._matching("triples"), (" AND ".join(map(quote, some)),))
+            found = self._db.execute(
+                self._matching("triples"), (" AND ".join(map(as_phrase, some)),)
+            )
         else:  # Too short to be a triple, but it starts some.
             uses = "SELECT doc AS rowid FROM triple_uses WHERE term >= ? AND term <= ?"
             sql = f"SELECT DISTINCT rowid FROM ({uses}) WHERE {self._within}"
@@ -161,7 +163,7 @@ class Scope:
         return int(self._db.execute(sql, values).fetchone()[0])
 
 
-def quote(text: str) -> str:
+def as_phrase(text: str) -> str:
     """Text as a part of an FTS5 expression, in which it then means only itself."""
     return '"' + text.replace('"', '""') + '"'
 

@@ -9,7 +9,7 @@ _ANNOUNCEMENTS = 10
 
 
 @dataclass
-class Effort:
+class Workload:
     """The work of one update, in bytes of text."""
 
     budget: float = math.inf

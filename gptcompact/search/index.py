@@ -16,7 +16,7 @@ from gptcompact.log.reader import is_undone, read_header, with_undone
 from gptcompact.log.records import State, position
 from gptcompact.search import database, indexer, ranking, related
 from gptcompact.search.database import CONVERSATION_SHIFT, Passage, Scope, transaction
-from gptcompact.search.effort import Effort
+from gptcompact.search.effort import Workload
 from gptcompact.search.indexer import Indexer
 from gptcompact.search.query import Query
 from gptcompact.search.ranking import Hit, Owner
@@ -55,8 +55,8 @@ class Index:
             return []
 
         def work(db: sqlite3.Connection, group: Mapping[str, Folder]) -> list[Hit]:
-            entries = self._update(db, group, Effort(announce=self._announce))
-            hits = _find(db, entries, partial(ranking.search, query=asked, limit=limit))
+            entries = self._update(db, group, Workload(announce=self._announce))
+            hits = _find(db, entries, partial(ranking.best_hits, query=asked, limit=limit))
             for entry in entries:
                 if problems := entry.problems:
                     self._warn(f"Part of {entry.name!r} was not searched: {problems[0]}.")
@@ -71,13 +71,13 @@ class Index:
         self, prompt: str, name: str, folder: Folder, limit: int, skip: Container[str]
     ) -> list[Hit]:
         def work(db: sqlite3.Connection, group: Mapping[str, Folder]) -> list[Hit]:
-            entries = self._update(db, group, Effort(HASTY_BYTES))
+            entries = self._update(db, group, Workload(HASTY_BYTES))
             return _find(db, entries, partial(related.related, prompt=prompt, limit=limit), skip)
 
         return (self._run(work, {name: folder}, HASTE) or []) if limit > 0 else []
 
     def update(self, name: str, folder: Folder) -> None:
-        self._run(lambda db, group: self._update(db, group, Effort()), {name: folder})
+        self._run(lambda db, group: self._update(db, group, Workload()), {name: folder})
 
     def forget(self, *names: str) -> None:
         """Call it once the conversations' folders are gone, so that nothing indexes them again."""
@@ -89,7 +89,7 @@ class Index:
         with self._writing, reported("delete", path), lock(path.with_suffix(".lock"), wait=True):
             with suppress(*_TROUBLE):
                 if path.exists():
-                    with closing(database.connect(path, PATIENCE)) as db:
+                    with closing(database.open_index(path, PATIENCE)) as db:
                         database.forget(db, names)
                         database.scrub(db)
                     return
@@ -113,7 +113,7 @@ class Index:
         if self._path and all(folder.path for folder in group.values()):
             for _ in range(2):
                 try:
-                    with closing(database.connect(self._path, wait)) as db:
+                    with closing(database.open_index(self._path, wait)) as db:
                         return work(db, group)
                 except _TROUBLE as error:
                     if _is_unavailable(error):
@@ -125,7 +125,7 @@ class Index:
 
     def _memory_for(self, group: Mapping[str, Folder]) -> sqlite3.Connection:
         try:
-            self._memory = self._memory or database.connect(None, 0)
+            self._memory = self._memory or database.open_index(None, 0)
         except sqlite3.OperationalError as error:
             raise Failure(
                 f"Search needs SQLite 3.34 or later with FTS5 ({error}). Use a newer Python."
@@ -138,7 +138,7 @@ class Index:
         return self._memory
 
     def _update(
-        self, db: sqlite3.Connection, group: Mapping[str, Folder], effort: Effort
+        self, db: sqlite3.Connection, group: Mapping[str, Folder], effort: Workload
     ) -> list[Indexer]:
         with transaction(db, "DEFERRED"):
             entries = [Indexer(db, name, folder) for name, folder in group.items()]

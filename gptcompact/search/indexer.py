@@ -13,7 +13,7 @@ from gptcompact.log.reader import log_name
 from gptcompact.messages import Message
 from gptcompact.search import database
 from gptcompact.search.database import CONVERSATION_SHIFT, LOG_SHIFT, Passage, transaction
-from gptcompact.search.effort import Effort
+from gptcompact.search.effort import Workload
 from gptcompact.search.pages import message_text, passages
 from gptcompact.search.source import LogFile, Stamp, stamps
 
@@ -47,7 +47,7 @@ class Indexer:
 
     def __init__(self, db: sqlite3.Connection, name: str, folder: Folder) -> None:
         self._db, self.name, self.folder = db, name, folder
-        self._effort = Effort()
+        self._effort = Workload()
         self._problems: list[str] = []
         try:
             self.stamps = stamps(folder)
@@ -83,7 +83,7 @@ class Indexer:
                 size -= span.high - span.low if span else 0
         return size
 
-    def update(self, number: int, effort: Effort) -> None:
+    def update(self, number: int, effort: Workload) -> None:
         """Index one log. Call it within a transaction."""
         self._effort = effort
         effort.spend(_LOG_COST)
@@ -162,7 +162,7 @@ class Indexer:
             yield at, batch
 
 
-def update(db: sqlite3.Connection, indexers: Sequence[Indexer], effort: Effort) -> None:
+def update(db: sqlite3.Connection, indexers: Sequence[Indexer], effort: Workload) -> None:
     """Small logs share a transaction, since each commit costs the word tables a new segment."""
     if effort.announce:
         effort.expected = sum(indexer.pending_size() for indexer in indexers)

@@ -18,7 +18,6 @@ _LINE = re.compile(rf"[^\n]{{1,{LINE_CHARS}}}\n?|\n")
 @dataclass(frozen=True, slots=True)
 class Page:
     text: str
-    first_line: int
     next_offset: int | None
     total_lines: int
 
@@ -30,9 +29,9 @@ def page(text: str, offset: int, max_chars: int) -> Page:
     for line in islice(_LINE.finditer(text), min(first - 1, total), None):
         max_chars -= len(line[0])
         if lines and max_chars < 0:
-            return Page("".join(lines), first, first + len(lines), total)
+            return Page("".join(lines), first + len(lines), total)
         lines.append(line[0])
-    return Page("".join(lines), first, None, total)
+    return Page("".join(lines), None, total)
 
 
 def count_lines(text: str) -> int:

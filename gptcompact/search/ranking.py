@@ -11,7 +11,7 @@ from gptcompact.search.database import Passage, Scope
 from gptcompact.search.english import TIMES
 from gptcompact.search.pages import count_lines
 from gptcompact.search.query import Query
-from gptcompact.search.reading import Reading, exact_pattern, find_exact
+from gptcompact.search.reading import PassageMatch, exact_pattern, find_exact
 from gptcompact.search.words import fold
 
 # The conversation that a passage is from, or None if it may not be shown.
@@ -47,28 +47,28 @@ class Hit:
         return "  " + ("\n  " if len(lines) <= _MOST_QUOTED_LINES else " ⏎ ").join(lines)
 
 
-def search(scope: Scope, owner: Owner, query: Query, limit: int) -> list[Hit]:
+def best_hits(scope: Scope, owner: Owner, query: Query, limit: int) -> list[Hit]:
     pool = max(_POOL, 2 * limit)
     postings = gather(scope, query.terms)
-    found = list(islice(visible(scope, owner, best_first(scope, postings, pool)), pool))
+    found = list(islice(showable(scope, owner, best_first(scope, postings, pool)), pool))
     if len(query.terms) > 1:
         found += replies(scope, owner, found[:limit])
     for text in dict.fromkeys([query.phrase, *query.literals]):
         found += islice(_holding(scope, owner, text), pool // 2)
-    return top([Reading(passage, postings) for passage in set(found)], owner, query, limit)
+    return top([PassageMatch(passage, postings) for passage in set(found)], owner, query, limit)
 
 
-def visible(scope: Scope, owner: Owner, rows: Iterable[int]) -> Iterator[Passage]:
+def showable(scope: Scope, owner: Owner, rows: Iterable[int]) -> Iterator[Passage]:
     return (passage for passage in scope.passages(rows) if owner(passage) is not None)
 
 
 def replies(scope: Scope, owner: Owner, passages: list[Passage]) -> list[Passage]:
     """The answer to a question seldom repeats its words."""
     asking = (p for p in passages if p.role in SPEAKERS and p.text.rstrip().endswith("?"))
-    return [p for p in visible(scope, owner, (p.row + 1 for p in asking)) if p.role in SPEAKERS]
+    return [p for p in showable(scope, owner, (p.row + 1 for p in asking)) if p.role in SPEAKERS]
 
 
-def top(readings: list[Reading], owner: Owner, query: Query, limit: int) -> list[Hit]:
+def top(readings: list[PassageMatch], owner: Owner, query: Query, limit: int) -> list[Hit]:
     """The best hits, with variety. Of equals, the newer comes first."""
     scored = ((_judge(reading, query), reading) for reading in readings)
     ranked = sorted(scored, key=lambda pair: (pair[0], pair[1].passage.row), reverse=True)
@@ -85,8 +85,8 @@ def top(readings: list[Reading], owner: Owner, query: Query, limit: int) -> list
 
 
 def _newer_drafts_first(
-    ranked: list[tuple[float, Reading]], owner: Owner
-) -> list[tuple[float, Reading]]:
+    ranked: list[tuple[float, PassageMatch]], owner: Owner
+) -> list[tuple[float, PassageMatch]]:
     """Of two passages that are much alike and match alike, the newer gets the better place."""
     scores, readings = [score for score, _ in ranked], [reading for _, reading in ranked]
     words = {reading: set(re.findall(r"\w+", reading.folded)) for reading in readings}
@@ -106,7 +106,7 @@ def _newer_drafts_first(
     return list(zip(scores, readings, strict=True))
 
 
-def _judge(reading: Reading, query: Query) -> float:
+def _judge(reading: PassageMatch, query: Query) -> float:
     fit = _fit(reading, query) * _prior(reading, query)
     ideal = sum(found.weight for found in reading.postings)
     return _exactness(reading, query) + fit / (fit + ideal + 1)
@@ -119,7 +119,7 @@ def _holding(scope: Scope, owner: Owner, text: str) -> Iterator[Passage]:
             yield passage
 
 
-def _exactness(reading: Reading, query: Query) -> int:
+def _exactness(reading: PassageMatch, query: Query) -> int:
     """Higher for the whole query than for a name in it, and for whole words than for parts."""
     level = 0
     for text in query.literals:
@@ -132,13 +132,13 @@ def _exactness(reading: Reading, query: Query) -> int:
     return level
 
 
-def _is_accident(reading: Reading, query: Query) -> bool:
+def _is_accident(reading: PassageMatch, query: Query) -> bool:
     """Such as "cat" in "location", where the history has cats."""
     is_word = query.words == (query.phrase,) and reading.postings[0].count > 0
     return is_word and not reading.share(0)
 
 
-def _fit(reading: Reading, query: Query) -> float:
+def _fit(reading: PassageMatch, query: Query) -> float:
     """BM25 with credit from the neighbours, and more for words that stand together."""
     length = 0.7 + 0.3 * max(1, len(reading.folded) / _USUAL_CHARS)
     fit = 0.0
@@ -152,7 +152,7 @@ def _fit(reading: Reading, query: Query) -> float:
     return fit + _PAIR * sum(map(reading.weight, _adjacent(reading)))
 
 
-def _adjacent(reading: Reading) -> Iterator[set[int]]:
+def _adjacent(reading: PassageMatch) -> Iterator[set[int]]:
     """The terms that follow one another as they do in the query."""
     for (term, places), (after, later) in pairwise(enumerate(reading.places)):
         reach = len(reading.postings[term].term.word) + _PAIR_CHARS
@@ -160,7 +160,7 @@ def _adjacent(reading: Reading) -> Iterator[set[int]]:
             yield {term, after}
 
 
-def _prior(reading: Reading, query: Query) -> float:
+def _prior(reading: PassageMatch, query: Query) -> float:
     """How likely a passage like this is to hold an answer, whatever its words."""
     role, text = reading.passage.role, reading.folded
     cues = (_is_by_subject(role, text, query), _has_answer_type(text, query))
@@ -183,7 +183,7 @@ def _has_answer_type(text: str, query: Query) -> bool:
     return wants_number and bool(re.search(r"\d", text))
 
 
-def _hit(name: str, reading: Reading, query: Query, score: float) -> Hit:
+def _hit(name: str, reading: PassageMatch, query: Query, score: float) -> Hit:
     found = (find_exact(text, reading.folded) for text in (query.phrase, *query.literals))
     if exact := next(filter(None, found), None):
         line, text = reading.excerpt(exact.start, exact.end)

@@ -21,7 +21,7 @@ class Exact:
     whole: bool  # Not a part of a longer word.
 
 
-class Reading:
+class PassageMatch:
     def __init__(self, passage: Passage, postings: list[Postings]) -> None:
         self.passage = passage
         self.folded = fold(passage.text)

@@ -7,8 +7,8 @@ from gptcompact.search.candidates import Postings, best_first, rarity
 from gptcompact.search.database import Scope
 from gptcompact.search.english import EVERYDAY, STOP_WORDS
 from gptcompact.search.query import MAX_CHARS, MAX_TERMS, Query, Term, literals
-from gptcompact.search.ranking import SPEAKERS, Hit, Owner, replies, top, visible
-from gptcompact.search.reading import Reading, find_exact
+from gptcompact.search.ranking import SPEAKERS, Hit, Owner, replies, showable, top
+from gptcompact.search.reading import PassageMatch, find_exact
 from gptcompact.search.words import fold, is_unspaced, root, words
 
 _POOL = 30
@@ -30,11 +30,11 @@ def related(scope: Scope, owner: Owner, prompt: str, limit: int) -> list[Hit]:
     test = _Clearness(query, postings, sentences, scope.size)
     rows = best_first(scope, postings, _POOL)
     rare_rows = {row for term in test.rare for row in postings[term].rows}
-    passages = visible(scope, owner, (row for row in rows if row in rare_rows))
-    readings = (Reading(passage, postings) for passage in islice(passages, _POOL))
+    passages = showable(scope, owner, (row for row in rows if row in rare_rows))
+    readings = (PassageMatch(passage, postings) for passage in islice(passages, _POOL))
     clear = {reading.passage for reading in readings if test.passes(reading)}
     clear.update(replies(scope, owner, list(clear)))
-    return top([Reading(passage, postings) for passage in clear], owner, query, limit)
+    return top([PassageMatch(passage, postings) for passage in clear], owner, query, limit)
 
 
 class _Clearness:
@@ -55,7 +55,7 @@ class _Clearness:
             {n for n, word in enumerate(self._words) if word in sentence} for sentence in sentences
         ]
 
-    def passes(self, reading: Reading) -> bool:
+    def passes(self, reading: PassageMatch) -> bool:
         together = reading.densest()[1]
         rare = together & self.rare
         if not rare:
@@ -64,13 +64,13 @@ class _Clearness:
             return True
         return any(self._covers(reading, together, s) for s in self._sentences if s & rare)
 
-    def _has_name(self, reading: Reading, rare: set[int]) -> bool:
+    def _has_name(self, reading: PassageMatch, rare: set[int]) -> bool:
         named = (text for text in self._literals if any(self._words[n] in text for n in rare))
         return any(
             found and found.whole for found in (find_exact(t, reading.folded) for t in named)
         )
 
-    def _covers(self, reading: Reading, together: set[int], sentence: set[int]) -> bool:
+    def _covers(self, reading: PassageMatch, together: set[int], sentence: set[int]) -> bool:
         matched = together & sentence
         if self._evidence(matched) >= 2:
             return self._weigh(matched) >= _COVERAGE * self._weigh(sentence)

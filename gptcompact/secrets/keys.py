@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from gptcompact.files import project_root
+from gptcompact.files import change_stamp, project_root
 from gptcompact.messages import Message
 from gptcompact.secrets.files import find_secret_files, start_of
 from gptcompact.secrets.values import PLACEHOLDER, Secret, in_file, in_variable, is_real_key
@@ -49,7 +49,7 @@ class Keys:
             below, searched = find_secret_files(root, _MOST_SEARCHED, deep=True)
             found, self.search_is_due = found + below, searched <= _SMALL_PROJECT
         for path in {cwd / ".env", *found, *self._files, *filter(None, [also])}:
-            if (stamp := _stamp(path)) != self._files.get(path):
+            if (stamp := change_stamp(path, follow_links=True)) != self._files.get(path):
                 self._files[path] = stamp
                 self._add(secret for secret in _secrets_in(path) if not is_known(secret.text))
 
@@ -98,14 +98,6 @@ def _replace(text: str, whole: str, lead: str) -> str:
 
 def _as_in_json(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    try:
-        status = path.stat()
-    except OSError:
-        return 0, 0
-    return status.st_ctime_ns, status.st_size
 
 
 def _secrets_in(path: Path) -> set[Secret]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from gptcompact.text import snake_case
+
 PLACEHOLDER = "[redacted]"
 _SECRET_WORD = re.compile(
     r"(?:^|_)(?:pass|pat|auth|salt|credentials?|cookie|key)(?:_|$)|_pwd$"
@@ -69,7 +71,7 @@ def is_real_key(value: str) -> bool:
 
 
 def _is_secret_name(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    words = re.sub("[.-]", "_", snake_case(name))
     return bool(_SECRET_WORD.search(words)) and not _ABOUT_A_SECRET.search(words)
 
 

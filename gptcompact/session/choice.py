@@ -8,7 +8,7 @@ from gptcompact.providers.presets import maker_of
 from gptcompact.providers.routing import LOCAL, ambient_url, split_name
 
 
-def choose(flags: ModelChoice, stored: ModelChoice, settings: Settings) -> ModelChoice:
+def choose_model(flags: ModelChoice, stored: ModelChoice, settings: Settings) -> ModelChoice:
     """What the user set for requests outlasts a change of model, until they clear it."""
     layers = (flags, stored, settings.choice)
     return replace(

@@ -10,14 +10,19 @@ from gptcompact.events import Emit, Notice
 from gptcompact.log.records import Charge, Purpose
 from gptcompact.messages import Usage
 from gptcompact.providers import Model, Request, Response
-from gptcompact.providers.caps import BYTES_PER_TOKEN
 from gptcompact.text import dollars, plural
-from gptcompact.tokens import size, tools_size, upper_bound
+from gptcompact.tokens import (
+    BYTES_PER_TOKEN,
+    MOST_CHARS_PER_TOKEN,
+    USUAL_CHARS_PER_TOKEN,
+    size,
+    tools_size,
+    upper_bound,
+)
 
 _TEMPLATE_TOKENS = 2_000  # The most that a chat template is believed to add.
 _IMAGE_TOKENS = 40_000
 _PRICED_TOKENS = 1_000  # Of output, to learn the price of one.
-_MOST_CHARS_PER_TOKEN = 8
 
 
 @dataclass
@@ -95,7 +100,9 @@ class Ledger:
                 f"The price of {model.label} is unknown, so --max-cost cannot hold. "
                 "Limit the run with --max-steps instead."
             )
-        growth = Usage(max(_guess(request) * 3 // 4 - last.input, 0))
+        growth = Usage(
+            max(_guess(request) * BYTES_PER_TOKEN // USUAL_CHARS_PER_TOKEN - last.input, 0)
+        )
         spent, forecast = self.spent.cost or 0, last.cost + (model.price(growth) or 0)
         if spent + self._promised + forecast > settings.max_cost:
             raise LimitReached(
@@ -134,7 +141,7 @@ def _guess(request: Request) -> int:
 
 
 def _is_plausible(usage: Usage, request: Request, response: Response, above: int) -> bool:
-    least = response.characters_sent // _MOST_CHARS_PER_TOKEN
+    least = response.characters_sent // MOST_CHARS_PER_TOKEN
     # A small step from a believed count spares sizing the whole request again.
     near = usage.input <= above + _TEMPLATE_TOKENS
     sound = least <= usage.input and usage.cached <= usage.input and usage.output >= 0

@@ -19,10 +19,10 @@ from gptcompact.session.skills import skill_sections
 from gptcompact.tokens import estimate, tools_size
 
 INTERRUPTED = "[Interrupted: this call may have run in part, or not at all.]"
-NOT_RUN = "[Not run: the turn was interrupted before this call.]"
+_NOT_RUN = "[Not run: the turn was interrupted before this call.]"
 
 
-def blank() -> Conversation:
+def blank_conversation() -> Conversation:
     return Conversation.start([], State())
 
 
@@ -35,18 +35,24 @@ def enter(session: Session, instructions: str | None = None) -> None:
         state = replace(state, instructions=session.keys.redact(instructions))
     if state.model != before.model:
         state = replace(state, scale=1.0, window=None, learnt_window=None)
-    system = system_message(session, state)
     if not conversation.messages:
-        session.conversation = Conversation.start([system], state)
+        session.conversation = Conversation.start([system_message(session, state)], state)
         return
     close_open_calls(session)
-    first, *rest = conversation.messages
-    if state != before or undated(first.content) != undated(system.content):
-        rest = rest if first.role == "system" else [first, *rest]
-        conversation.fork("setup", [system, *stale(rest)], state)
+    renew_system(session, state)
     if before.cwd and before.cwd != state.cwd:
         _announce_move(session, before.cwd)
     align_pins_and_rules(session)
+
+
+def renew_system(session: Session, state: State | None = None) -> None:
+    """Bring the system message, and the state, up to date. A change costs the cached prefix."""
+    conversation = session.conversation
+    state = state or conversation.state
+    system, (first, *rest) = system_message(session, state), conversation.messages
+    if state != conversation.state or undated(first.content) != undated(system.content):
+        rest = rest if first.role == "system" else [first, *rest]
+        conversation.fork("setup", [system, *stale(rest)], state)
 
 
 def _announce_move(session: Session, former: str) -> None:
@@ -56,7 +62,7 @@ def _announce_move(session: Session, former: str) -> None:
 
 
 def system_message(session: Session, state: State) -> Message:
-    """Made anew when a conversation is opened and at each compaction, and at no other time."""
+    """The system message for this state, with AGENTS.md and the skills as they are now."""
     added = state.instructions or session.settings.system
     skills = skill_sections(session, state)
     text = system_text(session.cwd, session.paths.config, added, session.settings.tools, skills)
@@ -79,7 +85,9 @@ def leave(session: Session) -> None:
         session.conversation.close()
 
 
-def switch(session: Session, conversation: Conversation, instructions: str | None = None) -> None:
+def switch_conversation(
+    session: Session, conversation: Conversation, instructions: str | None = None
+) -> None:
     leave(session)
     if not session.settings.save:
         session.index.forget(session.conversation.name)  # The next one may be nameless too.
@@ -98,11 +106,9 @@ def connect_to(session: Session, choice: ModelChoice) -> Model:
     return connect(choice, session.settings, session.paths, session.emit, session.ask)
 
 
-def close_open_calls(session: Session) -> None:
-    """Answer the calls that Ctrl-C or a crash left open. They run in order, so one was running."""
+def close_open_calls(session: Session, *, one_was_running: bool = True) -> None:
+    """Answer the calls that Ctrl-C or a crash left open. They run in order."""
     reply, *results = steps(session.conversation.messages)[-1]
-    running = not (results and results[-1].content.endswith((INTERRUPTED, NOT_RUN)))
-    for call in reply.calls[len(results) :]:
-        text = INTERRUPTED if running else NOT_RUN
+    for number, call in enumerate(reply.calls[len(results) :]):
+        text = INTERRUPTED if one_was_running and not number else _NOT_RUN
         session.add(Message("tool", text, call_id=call.id, failed=True))
-        running = False

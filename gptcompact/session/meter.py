@@ -6,9 +6,11 @@ from gptcompact.log.gauge import Gauge, bounded_scale, gauge_of, usable
 from gptcompact.messages import Message
 from gptcompact.providers import Model, Overflow
 from gptcompact.session.core import Session
-from gptcompact.tokens import size, tools_size, upper_bound
+from gptcompact.tokens import USUAL_CHARS_PER_TOKEN, size, tools_size, upper_bound
 
 LEAST_FOR_RECORD = 120
+_MOST_TOKENS_PER_CHAR = 4  # A character has no more bytes.
+_UNDERSHOOT = 0.95  # So that the next cut fits at once.
 _OUTPUT_SHARE, _STEP_SHARE, _LEAST_FOR_OUTPUT, _MOST_FOR_OUTPUT = 0.15, 0.4, 60, 20_000
 
 
@@ -64,18 +66,18 @@ def output_room(session: Session, calls: int = 1) -> int:
 
 def fitted(session: Session, room: int, cut: Callable[[int], str]) -> str:
     """The longest `cut(characters)` that takes about `room` tokens or less."""
-    chars = room * 4
+    chars = room * USUAL_CHARS_PER_TOKEN
     while True:
         text = cut(chars)
-        if chars <= room // 4 or upper_bound(text) <= room:
+        if chars <= room // _MOST_TOKENS_PER_CHAR or upper_bound(text) <= room:
             return text
         tokens = session.tokenizer.counter()(text)
         if tokens <= room:
             return text
-        chars = int(min(chars, len(text)) * room / tokens * 0.95)
+        chars = int(min(chars, len(text)) * room / tokens * _UNDERSHOOT)
 
 
-def learn(session: Session, overflow: Overflow) -> None:
+def learn_from_overflow(session: Session, overflow: Overflow) -> None:
     """Change what we believe until the refused request no longer seems to fit."""
     gauge, limit = measure(session), overflow.limit
     if limit is None and usable(gauge.used) < gauge.fixed + 2 * LEAST_FOR_RECORD:

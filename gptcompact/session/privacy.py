@@ -23,10 +23,6 @@ def look_for_secrets(session: Session, *, deep: bool = True, also: Path | None =
     session.keys.search(session.cwd, lambda text: _is_in_context(session, text), deep, also)
 
 
-def show_secrets(session: Session, path: Path) -> None:
-    session.keys.show(path)
-
-
 def holds_placeholder(session: Session, text: str) -> bool:
     """Until something has been redacted, the same word is ordinary text."""
     return session.keys.has_redacted and PLACEHOLDER in text

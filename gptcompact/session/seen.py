@@ -90,13 +90,10 @@ def _messages_naming(session: Session, name: str) -> Iterator[Message]:
     """The context first, as it usually settles the matter; then earlier logs, newest first."""
     conversation = session.conversation
     yield from reversed(conversation.messages)
+    as_in_json = json.dumps(name, ensure_ascii=False)[1:-1]
     for number in reversed(reader.log_numbers(conversation.folder)[:-1]):
         for message in reversed(
-            list(
-                reader.mentions(
-                    conversation.folder, number, json.dumps(name, ensure_ascii=False)[1:-1]
-                )
-            )
+            list(reader.messages_holding(conversation.folder, number, as_in_json))
         ):
             if not reader.is_undone(conversation.state, message.id):
                 yield message

@@ -6,7 +6,7 @@ strings at the top level are wanted.
 
 import re
 
-from gptcompact.text import squeeze
+from gptcompact.text import encodable, squeeze
 
 _FENCED = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
@@ -34,11 +34,7 @@ def _scalar(value: str) -> str:
     if quoted := _SINGLE_QUOTED.fullmatch(value):
         return quoted[1].replace("''", "'")
     if quoted := _DOUBLE_QUOTED.fullmatch(value):
-        return (
-            _ESCAPE.sub(_unescaped, quoted[1])
-            .encode("utf-16", "surrogatepass")
-            .decode("utf-16", "replace")
-        )
+        return encodable(_ESCAPE.sub(_unescaped, quoted[1]))
     return value
 
 

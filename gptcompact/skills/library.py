@@ -13,7 +13,7 @@ from gptcompact.secrets import holds_secrets
 from gptcompact.skills.front_matter import split_front_matter
 from gptcompact.text import one_line
 
-MOST_BYTES = 256 * 1024
+MOST_SKILL_BYTES = 256 * 1024
 MOST_DESCRIPTION_CHARS = 1024
 _NAME = re.compile(r"\w[\w-]{0,63}")
 _SHARED_FOLDERS = (".agents/skills", ".claude/skills")
@@ -121,8 +121,8 @@ def _read(path: Path, within: Path | None) -> str:
         raise Failure(f"{path} leads out of {within}, so it is not read.")
     if not path.is_file():
         raise Failure(f"{path} is not a file.")
-    if path.stat().st_size > MOST_BYTES:
-        raise Failure(f"{path} is larger than {MOST_BYTES // 1024} KB. Split it.")
+    if path.stat().st_size > MOST_SKILL_BYTES:
+        raise Failure(f"{path} is larger than {MOST_SKILL_BYTES // 1024} KB. Split it.")
     if within and holds_secrets(path):
         raise Failure(f"{path} seems to hold secrets, so it is not read.")
     return decoded(path.read_bytes(), str(path)).text

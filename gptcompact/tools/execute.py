@@ -41,7 +41,7 @@ _UNATTENDED = {
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandRun:
     command: str
     output: str
     notes: str  # How it ended, unless plainly well.
@@ -66,7 +66,7 @@ def execute(
     seconds: float | None = None,
     background: bool = False,
     by_user: bool = False,
-) -> Ran:
+) -> CommandRun:
     """Whatever it leaves running becomes a job. What the user typed is not sandboxed."""
     sandbox = None if by_user else session.sandbox
     notes = _note_removal(session)
@@ -98,7 +98,7 @@ def execute(
         notes += [*([_SANDBOX_NOTE] if sandbox else []), f"[exit {code}]"]
     elif timed_out:
         notes.append(f"[killed after {limit:g} s]")
-    return Ran(named, output, "\n".join(notes), code, bool(code) or timed_out)
+    return CommandRun(named, output, "\n".join(notes), code, bool(code) or timed_out)
 
 
 def _start(session: Session, command: str, sandbox: "Sandbox | None") -> Child:

@@ -13,7 +13,7 @@ from gptcompact.images import image_url
 from gptcompact.messages import Facts
 from gptcompact.secrets import holds_secrets
 from gptcompact.session.meter import fitted
-from gptcompact.session.privacy import look_for_secrets, show_secrets
+from gptcompact.session.privacy import look_for_secrets
 from gptcompact.session.seen import digest_of
 from gptcompact.text import decode, is_binary
 from gptcompact.tokens import upper_bound
@@ -66,7 +66,7 @@ def _read(use: ToolUse) -> Result | str:
         return listing(path) or "The folder is empty."
     require_file(path)
     if not use.session.agrees and holds_secrets(path):  # `--yes` is no choice of this one file.
-        show_secrets(use.session, path)
+        use.session.keys.show(path)
     target = str(path.resolve())
     if _is_long_text(path):
         text, lines = _page(use, partial(_streamed_lines, path))

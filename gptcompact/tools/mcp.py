@@ -11,7 +11,7 @@ from gptcompact.events import Progress, Question
 from gptcompact.mcp import Listing, RemoteTool
 from gptcompact.session.meter import fitted
 from gptcompact.text import one_line, suggestion
-from gptcompact.tools.mcp_ranking import ranked
+from gptcompact.tools.mcp_ranking import matching_tools
 from gptcompact.tools.registry import STRING, Result, Tool, ToolError, ToolUse, spec
 
 _MOST_FOUND, _MOST_NAMED = 5, 15
@@ -50,7 +50,7 @@ def _find(use: ToolUse) -> Result:
         listings = servers.survey()
     ready = [listing for listing in listings if listing.state == "ready"]
     tools = [tool for listing in ready for tool in listing.tools]
-    if found := ranked(query, tools):
+    if found := matching_tools(query, tools):
         parts = [fitted(session, use.room, lambda chars: _matches(found, tools, chars))]
     else:
         parts = ["No tool matches. There are:"] * bool(query and ready)

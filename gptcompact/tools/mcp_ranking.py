@@ -10,7 +10,7 @@ _NAME_WEIGHT = 3
 _NEAR_BEST = 0.5  # A tool that scores less than this share of the best is not worth its schema.
 
 
-def ranked(query: str, tools: Sequence[RemoteTool]) -> list[RemoteTool]:
+def matching_tools(query: str, tools: Sequence[RemoteTool]) -> list[RemoteTool]:
     """The good matches, best first. A rare word counts for more than a common one."""
     if exact := [tool for tool in tools if query in (tool.id, tool.name)]:
         return exact

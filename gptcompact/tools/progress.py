@@ -37,7 +37,7 @@ def _set_todos(use: ToolUse) -> str:
     session = use.session
     todos = parse_todos(use.arguments["items"])
     todos = tuple(Todo(session.keys.redact(todo.text), todo.status) for todo in todos)
-    still_open = [todo for todo in todos if todo.status != "completed"]
+    still_open = [todo for todo in todos if todo.is_open]
     # Open todos are never compacted, so they must not be able to fill the window.
     if len(show_todos(still_open)) > usable(window_of(session)) // 2:
         raise ToolError("The list is too long for the context window. Use fewer, shorter items.")

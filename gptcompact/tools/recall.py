@@ -6,6 +6,7 @@ from dataclasses import replace
 from gptcompact.errors import Failure
 from gptcompact.log import reader
 from gptcompact.log.folder import Folder
+from gptcompact.messages import MESSAGE_ID
 from gptcompact.search import Hit, message_text, page
 from gptcompact.session import Session
 from gptcompact.session.meter import fitted
@@ -51,7 +52,7 @@ def show_hits(hits: Iterable[Hit], chars: int) -> str:
 
 
 def is_id(text: str) -> bool:
-    return bool(reader.MESSAGE_ID.fullmatch(text.rpartition(":")[2]))
+    return bool(MESSAGE_ID.fullmatch(text.rpartition(":")[2]))
 
 
 def original(session: Session, reference: str) -> str:

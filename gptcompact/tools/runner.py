@@ -11,7 +11,7 @@ from gptcompact.log.naming import name_after
 from gptcompact.messages import Facts, Message, ToolCall
 from gptcompact.points import AskUser, PreToolUse, Rewrite, Veto, texts
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import INTERRUPTED
+from gptcompact.session.lifecycle import INTERRUPTED, close_open_calls
 from gptcompact.session.meter import output_room
 from gptcompact.session.privacy import PLACEHOLDER_REFUSAL, holds_placeholder, look_for_secrets
 from gptcompact.tokens import upper_bound
@@ -33,6 +33,7 @@ def run_calls(session: Session, calls: tuple[ToolCall, ...]) -> tuple[Message, .
         except Interrupted as interrupt:
             text = f"{interrupt.output}\n{INTERRUPTED}".lstrip()
             _store(session, call, Result(text, failed=True), room)
+            close_open_calls(session, one_was_running=False)
             raise interrupt.cause from None
         except Refused as refusal:
             facts = Facts("call", reason=session.keys.redact(refusal.reason))

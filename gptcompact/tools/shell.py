@@ -4,15 +4,10 @@ from contextlib import nullcontext
 
 from gptcompact.events import Question
 from gptcompact.running.jobs import stop_jobs
-from gptcompact.session import Session
 from gptcompact.session.permissions import rules_in_force
-from gptcompact.tools.execute import Ran, environment_of, execute
+from gptcompact.tools.execute import CommandRun, environment_of, execute
 from gptcompact.tools.registry import BOOLEAN, INTEGER, STRING, Result, Tool, ToolUse, spec
 from gptcompact.undo import watching
-
-
-def run_command(session: Session, command: str) -> Result:
-    return execute(session, command).result
 
 
 def _shell(use: ToolUse) -> Result:
@@ -50,7 +45,9 @@ def _job(use: ToolUse) -> Result:
     if arguments.get("stop"):
         stop_jobs([job])
     state, code = job.state, job.code  # First, so that no output can follow an end.
-    return Ran(job.command, job.read(), f"[Job {job.number}: {state}]", code, bool(code)).result
+    return CommandRun(
+        job.command, job.read(), f"[Job {job.number}: {state}]", code, bool(code)
+    ).result
 
 
 SHELL = Tool(

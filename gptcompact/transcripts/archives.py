@@ -28,7 +28,7 @@ def files_in(folder: Path) -> list[Path]:
     return found
 
 
-def contents(file: IO[bytes]) -> Iterator[bytes]:
+def transcripts_in(file: IO[bytes]) -> Iterator[bytes]:
     """The file's bytes, or those of each file of conversations in it if it is a zip."""
     if not file.seekable():
         file = BytesIO(read_limited(file, "The transcript", MAX_BYTES))

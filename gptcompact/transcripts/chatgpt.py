@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gptcompact.messages import Message
 from gptcompact.transcripts.content import absent, free_call, read_role
-from gptcompact.transcripts.repair import joined
+from gptcompact.transcripts.repair import merged_runs
 from gptcompact.transcripts.rows import Row
 
 _REASONING = ("thoughts", "reasoning_recap")
@@ -16,7 +16,7 @@ _CITATION = re.compile("\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201")  # Poi
 def read(conversation: Row) -> list[Message]:
     nodes = (node.child("message") for node in _branch(conversation))
     messages = [message for node in nodes if node.data for message in _read(node)]
-    return joined(messages, "tool")
+    return merged_runs(messages, "tool")
 
 
 def updated(conversation: Row) -> float | None:

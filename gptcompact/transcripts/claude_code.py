@@ -6,7 +6,7 @@ from itertools import accumulate
 from gptcompact.messages import Message
 from gptcompact.transcripts.content import Content, absent, attached, read_content
 from gptcompact.transcripts.injected import user_messages
-from gptcompact.transcripts.repair import joined
+from gptcompact.transcripts.repair import merged_runs
 from gptcompact.transcripts.rows import Row
 from gptcompact.transcripts.tree import path_to
 
@@ -31,7 +31,7 @@ def read(rows: list[Row]) -> list[Message]:
             messages += _read(row)
         elif not messages:  # What it sums up is in another file, so nothing else tells of it.
             messages.append(read_content(row.child("message")).message("user", kind="material"))
-    return joined(messages, "assistant")
+    return merged_runs(messages, "assistant")
 
 
 def _main_thread(rows: list[Row]) -> list[Row]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gptcompact.messages import Message, Role, ToolCall
+from gptcompact.transcripts.arguments import loads
 from gptcompact.transcripts.rows import Row
 
 _ROLES: dict[str, Role] = {
@@ -85,10 +86,7 @@ def as_text(row: Row, key: str) -> str:
 
 def free_call(call_id: str, name: str, text: str) -> ToolCall:
     """A call that took free text, in the form that providers demand of every call."""
-    try:
-        is_object = isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        is_object = False
+    is_object = isinstance(loads(text), dict)
     arguments = text if is_object else json.dumps({"input": text}, ensure_ascii=False)
     return ToolCall(call_id, re.sub(r"[^A-Za-z0-9_-]", "_", name[:64]), arguments)
 

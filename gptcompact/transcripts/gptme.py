@@ -5,7 +5,7 @@ import re
 
 from gptcompact.messages import Message, ToolCall
 from gptcompact.transcripts.content import absent, read_role
-from gptcompact.transcripts.repair import joined
+from gptcompact.transcripts.repair import merged_runs
 from gptcompact.transcripts.rows import Row
 
 _CALL = re.compile(r"^@([\w.-]{1,64})\(([\w:.-]{1,128})\): *(?=\{)", re.MULTILINE)
@@ -24,7 +24,7 @@ def read(rows: list[Row]) -> list[Message]:
         opening = not messages or messages[-1].role == "system"
         if not row.get("ui_only"):
             messages.append(_read(row, answered, opening))
-    return joined(messages, "tool")
+    return merged_runs(messages, "tool")
 
 
 def _is_row(row: Row) -> bool:

@@ -38,7 +38,7 @@ def well_formed(messages: Iterable[Message]) -> list[Message]:
     return [message for step in steps for message in step.messages()]
 
 
-def joined(messages: Iterable[Message], role: str) -> list[Message]:
+def merged_runs(messages: Iterable[Message], role: str) -> list[Message]:
     """Make one message of each run in `role`, for tools that log a reply or a result in pieces."""
     runs: list[list[Message]] = []
     for message in messages:

@@ -17,7 +17,7 @@ from gptcompact.undo.versions import MOST_COPIED, FileChange
 
 
 @dataclass(frozen=True)
-class Note:
+class JournalEntry:
     """One file's change in a turn, or a limit to what is known of that turn."""
 
     change: FileChange | None = None
@@ -31,11 +31,11 @@ class Journal:
         self.folder = folder
         self._path = folder.path and folder.path / ".undo"
         self._is_secret = is_secret
-        self._held: dict[str, Note] = {}  # What must not, or cannot, go to disk.
+        self._held: dict[str, JournalEntry] = {}  # What must not, or cannot, go to disk.
         self._sizes = {name: self._size_on_disk(name) for name in self._names()}  # Oldest first.
         self._total = sum(self._sizes.values())
 
-    def add(self, turn: str, note: Note) -> None:
+    def add(self, turn: str, note: JournalEntry) -> None:
         """It replaces the turn's note on the same file. The oldest copies make room for it."""
         about = note.change.path if note.change else note.limit
         name = f"{turn}-{digest_of(os.fsencode(about))}"
@@ -53,11 +53,13 @@ class Journal:
         note = self._read(f"{turn}-{digest_of(os.fsencode(path))}")
         return note.change if note else None
 
-    def notes(self, is_wanted: Callable[[str], bool]) -> Iterator[Note]:
+    def notes(self, is_wanted: Callable[[str], bool]) -> Iterator[JournalEntry]:
         """Those of the turns that are wanted, oldest first."""
         for name in self._names():
             if is_wanted(name.partition("-")[0]):
-                yield self._read(name) or Note(limit="The note on one changed file is damaged.")
+                yield self._read(name) or JournalEntry(
+                    limit="The note on one changed file is damaged."
+                )
 
     def set_aside(self, changes: Iterable[FileChange]) -> Path | None:
         """Save what an undo will replace, in place of the last undo's. Returns the folder."""
@@ -80,15 +82,15 @@ class Journal:
     def _size_on_disk(self, name: str) -> int:
         return (self._path / name).stat().st_size if self._path else 0
 
-    def _read(self, name: str) -> Note | None:
+    def _read(self, name: str) -> JournalEntry | None:
         if name in self._held or not self._path:
             return self._held.get(name)
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            note = msgspec.msgpack.decode((self._path / name).read_bytes(), type=Note)
+            note = msgspec.msgpack.decode((self._path / name).read_bytes(), type=JournalEntry)
             return _respelt(note, lambda path: os.fsdecode(unquote_to_bytes(path)))
         return None
 
-    def _write(self, name: str, note: Note) -> None:
+    def _write(self, name: str, note: JournalEntry) -> None:
         self._held.pop(name, None)
         if not self._path or (note.change and self._is_secret(note.change)):
             self._held[name], note = note, _without_copies(note)
@@ -99,19 +101,19 @@ class Journal:
                 overwrite_file(self._path / name, msgspec.msgpack.encode(note))
 
 
-def _respelt(note: Note, spell: Callable[[str], str]) -> Note:
+def _respelt(note: JournalEntry, spell: Callable[[str], str]) -> JournalEntry:
     """A file's name need not be valid text, so it is stored quoted."""
-    return Note(replace(note.change, path=spell(note.change.path))) if note.change else note
+    return JournalEntry(replace(note.change, path=spell(note.change.path))) if note.change else note
 
 
-def _size(note: Note) -> int:
+def _size(note: JournalEntry) -> int:
     versions = (note.change.before, note.change.after) if note.change else ()
     return sum(len(version.data or b"") for version in versions)
 
 
-def _without_copies(note: Note) -> Note:
+def _without_copies(note: JournalEntry) -> JournalEntry:
     if not (change := note.change):
         return note
-    return Note(
+    return JournalEntry(
         replace(change, before=change.before.without_copy(), after=change.after.without_copy())
     )

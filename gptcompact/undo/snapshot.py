@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gptcompact.errors import Failure
+from gptcompact.files import change_stamp
 from gptcompact.session.seen import digest_of
 from gptcompact.undo.versions import MOST_COPIED, MOST_COPIED_FILE, Version, version_of
 
@@ -39,14 +40,18 @@ class Snapshot:
         index = root / self._ask("rev-parse", "--git-path", "index").removesuffix("\n")
         self._index = (index.read_bytes(), index.stat().st_mtime_ns) if index.exists() else (b"", 0)
         dirty, self._uncovered = self._status()
-        self._stamps = {name: _stamp(root / name) for name in dirty}
+        self._stamps = {name: change_stamp(root / name, follow_links=False) for name in dirty}
         self._copies = dict(self._copy())
 
     def suspects(self) -> set[Path]:
         """The files that may have changed since."""
         dirty, _ = self._status()
         names = {name for name in dirty - self._stamps.keys() if self._covers(name)}
-        names |= {name for name, old in self._stamps.items() if _stamp(self._root / name) != old}
+        names |= {
+            name
+            for name, old in self._stamps.items()
+            if change_stamp(self._root / name, follow_links=False) != old
+        }
         return {self._root / name for name in names}
 
     def versions(self, paths: Collection[Path]) -> dict[Path, Version]:
@@ -148,11 +153,3 @@ def _as_checked_out(blob: bytes | None, mode: int, size: int) -> Version:
     data = next((form for form in forms if size in (len(form), 0)), None)  # 0: not noted.
     mode |= 0o777 * stat.S_ISLNK(mode)
     return Version("unknown" if data is None else digest_of(data), mode, data)
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    try:
-        status = path.lstat()
-    except OSError:
-        return 0, 0
-    return status.st_ctime_ns, status.st_size

@@ -22,7 +22,7 @@ from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.seen import digest_of
 from gptcompact.text import decode
-from gptcompact.undo.journal import Journal, Note
+from gptcompact.undo.journal import Journal, JournalEntry
 from gptcompact.undo.versions import CHANGED_MEANWHILE, FileChange, Version, version_of
 
 if TYPE_CHECKING:
@@ -73,12 +73,12 @@ def changing(session: Session, path: Path, data: bytes) -> Iterator[None]:
     elif turn.is_by_command(path):
         turn.inherited.add(path)
     turn.written.add(path)
-    journal.add(turn.id, Note(change))
+    journal.add(turn.id, JournalEntry(change))
     try:
         yield
     finally:
         if not (after := version_of(path)).is_like(change.after):  # It was not written.
-            journal.add(turn.id, Note(replace(change, after=after)))
+            journal.add(turn.id, JournalEntry(replace(change, after=after)))
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def watching(session: Session) -> Iterator[None]:
     """Wraps a command that may change files."""
     turn = _turn(session)
     if not turn.spans:
-        journal_of(session).add(turn.id, Note(limit=_take_snapshot(session, turn)))
+        journal_of(session).add(turn.id, JournalEntry(limit=_take_snapshot(session, turn)))
     start = time.time_ns() - _CLOCK_LAG
     try:
         yield
@@ -103,7 +103,7 @@ def end_turn(session: Session, point: object = None) -> None:
     journal = journal_of(session)
     try:
         for change in _command_changes(turn, journal):
-            journal.add(turn.id, Note(change))
+            journal.add(turn.id, JournalEntry(change))
     except Failure as error:
         session.emit(Notice(f"/undo may not reach the files of this turn: {error}", "warning"))
 

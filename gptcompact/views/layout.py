@@ -24,7 +24,7 @@ def show_help(rows: Iterable[tuple[str, str]]) -> str:
     return "\n".join(lines)
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
+def show_table(rows: Sequence[Sequence[str]]) -> str:
     """The last column needs no padding, so the bar of `status` does not load wcwidth."""
     widths = [max(map(columns, column)) for column in list(zip(*rows, strict=True))[:-1]]
     return "\n".join("  ".join([*map(_padded, row, widths), row[-1]]).rstrip() for row in rows)

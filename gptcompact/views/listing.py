@@ -10,7 +10,7 @@ from gptcompact.log import reader
 from gptcompact.log.store import Store, Stored
 from gptcompact.messages import Json
 from gptcompact.text import columns, one_line, plural, printable
-from gptcompact.views.layout import table
+from gptcompact.views.layout import show_table
 
 _LEAST_FOR_OPENING = 24  # Columns.
 _AGES = (("day", 86_400), ("hour", 3_600), ("minute", 60))
@@ -29,7 +29,7 @@ def entry_data(entry: Stored) -> Json:
 
 
 def show_entries(entries: Sequence[Stored]) -> str:
-    return table([_row(entry) for entry in entries])
+    return show_table([_row(entry) for entry in entries])
 
 
 def show_openings(store: Store, entries: Sequence[Stored], width: int) -> str:
@@ -37,7 +37,7 @@ def show_openings(store: Store, entries: Sequence[Stored], width: int) -> str:
     rows = [[*_row(entry)[:2], _opening(store, entry, width)] for entry in entries]
     taken = sum(max(columns(row[at]) for row in rows) + 2 for at in (0, 1))
     if width - taken > _LEAST_FOR_OPENING:
-        return table([[name, age, _cut(text, width - taken - 1)] for name, age, text in rows])
+        return show_table([[name, age, _cut(text, width - taken - 1)] for name, age, text in rows])
     return "\n".join(f"{name}  {age}\n  {_cut(text, width - 3)}" for name, age, text in rows)
 
 
@@ -56,7 +56,7 @@ def _opening(store: Store, entry: Stored, room: int) -> str:
         folder = store.folder(entry.name)
         state = reader.with_undone(folder, entry.header)
         for number in reader.log_numbers(folder):
-            for message in reader.mentions(folder, number, '"user"'):
+            for message in reader.messages_holding(folder, number, '"user"'):
                 if message.is_prompt and not reader.is_undone(state, message.id):
                     return printable(one_line(message.content, room))
     return ""

@@ -9,7 +9,7 @@ from gptcompact.log.reader import Log, log_name, read_newest
 from gptcompact.messages import Json, Message, Usage
 from gptcompact.text import dollars, plural
 from gptcompact.tokens import estimate
-from gptcompact.views.layout import table
+from gptcompact.views.layout import show_table
 
 _BAR_CELLS = 40
 _GLYPHS = {"system": "█", "record": "▓", "dialogue": "▒", "tool output": "░", "free": "·"}
@@ -76,7 +76,7 @@ def show_status(data: Json) -> str:
         ["Cost", _cost(data)],
         ["Log", data["log"] or "not on disk"],
     ]
-    return table(rows)
+    return show_table(rows)
 
 
 def _picture(parts: dict[str, int], whole: int) -> list[str]:

@@ -9,7 +9,7 @@ from gptcompact.config import ModelChoice as Choice
 from gptcompact.config import ProviderConfig, Settings
 from gptcompact.config.file import load_settings, save_values
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.session.choice import choose
+from gptcompact.session.choice import choose_model
 from tests.support.places import DOCS
 from tests.support.product import chat, configure, run, script
 
@@ -75,13 +75,13 @@ def test_a_flag_beats_the_environment_which_beats_the_file(server, home, monkeyp
     ],
 )
 def test_a_provider_is_never_paired_with_another_ones_server(flags, stored, expected):
-    assert choose(flags, stored, Settings(model="mine", base_url=URL)) == expected
+    assert choose_model(flags, stored, Settings(model="mine", base_url=URL)) == expected
 
 
 def test_a_gateway_is_left_only_by_naming_another_provider():
     settings = Settings(providers={"corp": ProviderConfig(URL)})
-    assert choose(Choice("gpt-5.5"), Choice("corp/x"), settings) == Choice("corp/gpt-5.5")
-    assert choose(Choice("openai/o3"), Choice("corp/x"), settings) == Choice("openai/o3")
+    assert choose_model(Choice("gpt-5.5"), Choice("corp/x"), settings) == Choice("corp/gpt-5.5")
+    assert choose_model(Choice("openai/o3"), Choice("corp/x"), settings) == Choice("openai/o3")
 
 
 def test_autocompact_is_saved_and_comments_stay(server, home):

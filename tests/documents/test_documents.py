@@ -128,7 +128,7 @@ def test_a_file_without_text_says_why(data, cause):
 def test_the_unpacked_size_has_a_limit(monkeypatch):
     from gptcompact.documents import office
 
-    monkeypatch.setattr(office, "MOST_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(office, "MOST_DOCUMENT_BYTES", 1 << 20)
     with pytest.raises(LimitReached, match="limit of 1 MB"):
         office.read(docx(paragraph("a" * (1 << 20))))
 

@@ -8,7 +8,7 @@ import subprocess
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gptcompact.judge.syntax import Doubt, parse
+from gptcompact.judge.syntax import Doubt, plain_commands
 
 BASH = shutil.which("bash")
 PIECES = [
@@ -29,7 +29,7 @@ def test_fuzzed_lines_are_read_as_bash_reads_them():
     for _ in range(20_000):
         line = "p " + "".join(pick.choices(PIECES, k=pick.randint(1, 7)))
         try:
-            commands = [[word.text for word in command.words] for command in parse(line)]
+            commands = [[word.text for word in command.words] for command in plain_commands(line)]
         except Doubt:
             continue
         if all(words[0] in ("p", "q") for words in commands):
@@ -43,9 +43,9 @@ def test_fuzzed_lines_are_read_as_bash_reads_them():
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_categories=["Cc"])), max_size=4))
 def test_quoted_text_stays_one_word(words):
-    (command,) = parse(shlex.join(["p", *words]))
+    (command,) = plain_commands(shlex.join(["p", *words]))
     assert [(word.text, word.pattern) for word in command.words[1:]] == [(w, "") for w in words]
 
 
 def test_a_long_chain_needs_no_recursion():
-    assert len(parse(" && ".join(["p"] * 3_000))) == 3_000
+    assert len(plain_commands(" && ".join(["p"] * 3_000))) == 3_000

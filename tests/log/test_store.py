@@ -88,7 +88,7 @@ def test_a_sweep_takes_what_a_crash_left_and_spares_what_is_being_made(home):
 def test_an_rm_that_died_before_it_rewrote_the_index_is_made_up_for(home):
     store = stocked(home, ["doomed", "kept"])
     store.remove("doomed")
-    db = database.connect(store.index_path, 1)
+    db = database.open_index(store.index_path, 1)
     database.forget(db, ["doomed"])
     db.close()
     assert b"doom" in on_disk(home)

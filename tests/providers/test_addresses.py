@@ -8,7 +8,7 @@ import pytest
 from gptcompact.config import ModelChoice, Settings
 from gptcompact.errors import UsageFailure
 from gptcompact.providers import ProviderError
-from gptcompact.providers.routing import resolve
+from gptcompact.providers.routing import find_endpoint
 from tests.support.server import Server, error
 
 AZURE, FOUNDRY = "https://r.openai.azure.com", "https://r.services.ai.azure.com"
@@ -42,11 +42,11 @@ USE_RESPONSES = "Function tools are not supported in /v1/chat/completions. Use /
 def test_a_consoles_address_leads_to_its_api_key_and_prices(monkeypatch, name, root, given, path):
     for variable in KEYS.values():
         monkeypatch.setenv(variable, f"secret-{variable}")
-    endpoint, choice = resolve(ModelChoice(name, root + given), Settings())
+    endpoint, choice = find_endpoint(ModelChoice(name, root + given), Settings())
     assert endpoint.request_url == root + (path or given)
     assert endpoint.key == next(f"secret-{key}" for word, key in KEYS.items() if word in root)
     assert endpoint.model == (name or "gpt-5.5") and endpoint.catalogue
-    assert resolve(choice, Settings()) == (endpoint, choice)
+    assert find_endpoint(choice, Settings()) == (endpoint, choice)
 
 
 @pytest.mark.parametrize(
@@ -55,19 +55,19 @@ def test_a_consoles_address_leads_to_its_api_key_and_prices(monkeypatch, name, r
 def test_a_clouds_key_goes_nowhere_else(monkeypatch, url):
     for variable in KEYS.values():
         monkeypatch.setenv(variable, "secret")
-    assert resolve(ModelChoice("m", url), Settings())[0].key == ""
+    assert find_endpoint(ModelChoice("m", url), Settings())[0].key == ""
 
 
 def test_a_cloud_without_its_own_key_gets_the_general_one(monkeypatch):
     monkeypatch.delenv("AZURE_OPENAI_API_KEY", raising=False)
     monkeypatch.setenv("GPTCOMPACT_API_KEY", "secret")
-    assert resolve(ModelChoice("m", AZURE), Settings())[0].key == "secret"
+    assert find_endpoint(ModelChoice("m", AZURE), Settings())[0].key == "secret"
 
 
 @pytest.mark.parametrize("query", ["key=hidden", "api-version=1&key=hidden"])
 def test_no_other_query_is_taken(query):
     with pytest.raises(UsageFailure, match="other than api-version"):
-        resolve(ModelChoice("m", f"{AZURE}?{query}"), Settings())
+        find_endpoint(ModelChoice("m", f"{AZURE}?{query}"), Settings())
 
 
 def test_a_dated_address_is_used_as_it_is_written(bench, monkeypatch):

@@ -11,7 +11,7 @@ from gptcompact.errors import UsageFailure
 from gptcompact.events import Notice
 from gptcompact.messages import Message
 from gptcompact.providers import ProviderError, key_names
-from gptcompact.session.choice import choose, choose_summary_model
+from gptcompact.session.choice import choose_model, choose_summary_model
 from tests.support.bench import each_api
 from tests.support.product import configure
 from tests.support.server import error
@@ -160,7 +160,7 @@ def test_effort_is_set_in_a_conversation_and_remembered(server):
 
 def test_controls_follow_a_change_of_model_but_not_to_the_summary_model():
     stored = ModelChoice("groq/a", effort="low", max_reply=9, options={"seed": 1})
-    moved = choose(ModelChoice("mistral/b"), stored, Settings())
+    moved = choose_model(ModelChoice("mistral/b"), stored, Settings())
     assert moved == ModelChoice("mistral/b", effort="low", max_reply=9, options={"seed": 1})
     settings = Settings(summary_model="b", effort="high")
     assert choose_summary_model(stored, settings) == ModelChoice("groq/b")

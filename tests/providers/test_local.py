@@ -129,7 +129,7 @@ FILES = ["README.md", "mmproj-F16.gguf", "m-BF16.gguf", "m-Q8_0.gguf", "m-Q4_K_M
     ],
 )
 def test_a_repositorys_files_are_chosen_by_quantization(names, quant, chosen):
-    assert weights.choose(names, quant) == chosen
+    assert weights.files_of_quant(names, quant) == chosen
 
 
 @pytest.fixture

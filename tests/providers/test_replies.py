@@ -72,7 +72,7 @@ def test_a_reply_at_the_users_cap_is_not_continued(server):
 
 
 def test_a_stream_that_says_nothing_for_ever_is_ended(bench, monkeypatch):
-    monkeypatch.setattr(http_client, "MOST_BYTES", 1000)
+    monkeypatch.setattr(http_client, "MOST_RESPONSE_BYTES", 1000)
     bench.server.respond = lambda _: Reply(chunks=[b": ping\n\n"] * 200 + [chunk("stop")])
     with pytest.raises(ProviderError, match="had no end"):
         bench.ask(bench.connect())

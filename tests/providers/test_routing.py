@@ -8,8 +8,8 @@ import pytest
 from gptcompact.config import ModelChoice, ProviderConfig, Settings
 from gptcompact.errors import UsageFailure
 from gptcompact.messages import Usage
-from gptcompact.providers import Limits, NothingConfigured, ProviderError, is_configured, key_names
-from gptcompact.providers.routing import resolve
+from gptcompact.providers import Limits, ProviderError, is_configured, key_names
+from gptcompact.providers.routing import find_endpoint
 from tests.support.server import error
 
 ELSEWHERE = "https://llm.example/v1"
@@ -71,22 +71,22 @@ def keys(monkeypatch):
     ],
 )
 def test_a_name_leads_to_one_server_and_its_key(keys, name, given, url, model, api, key):
-    endpoint, choice = resolve(ModelChoice(name, given), SETTINGS)
+    endpoint, choice = find_endpoint(ModelChoice(name, given), SETTINGS)
     assert (endpoint.url, endpoint.model, endpoint.api) == (url or given, model, api)
     assert endpoint.key == f"secret-{key}_KEY"
-    assert resolve(choice, SETTINGS) == (endpoint, choice)
+    assert find_endpoint(choice, SETTINGS) == (endpoint, choice)
     assert "secret" not in repr((endpoint, choice))
 
 
 def test_openai_moved_by_the_config_gets_no_openai_key(keys):
     settings = Settings(providers={"openai": ProviderConfig(ELSEWHERE)})
-    endpoint, _ = resolve(ModelChoice("gpt-6-luna"), settings)
+    endpoint, _ = find_endpoint(ModelChoice("gpt-6-luna"), settings)
     assert (endpoint.url, endpoint.key) == (ELSEWHERE, "secret-GPTCOMPACT_API_KEY")
 
 
 def test_openai_base_url_moves_no_other_provider(keys, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", ELSEWHERE)
-    assert resolve(ModelChoice("openrouter/x"), SETTINGS)[0].url == ROUTER
+    assert find_endpoint(ModelChoice("openrouter/x"), SETTINGS)[0].url == ROUTER
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_openai_base_url_moves_no_other_provider(keys, monkeypatch):
 )
 def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
     monkeypatch.setenv("OLLAMA_HOST", host)
-    assert resolve(ModelChoice("ollama/x"), SETTINGS)[0].url == url
+    assert find_endpoint(ModelChoice("ollama/x"), SETTINGS)[0].url == url
 
 
 @pytest.mark.parametrize("custom", ["X-Team: secret-team", "authorization: Bearer secret-own"])
@@ -163,7 +163,7 @@ def test_a_bad_choice_names_the_way_out(bench, name, url, text):
 
 def test_with_no_name_a_key_picks_the_model(bench, monkeypatch):
     assert not is_configured(ModelChoice(), Settings())
-    with pytest.raises(NothingConfigured, match=r"(?s)OPENAI_API_KEY.*ollama/.*-m local"):
+    with pytest.raises(UsageFailure, match=r"(?s)OPENAI_API_KEY.*ollama/.*-m local"):
         bench.reconnect(ModelChoice())
     monkeypatch.setenv("DEEPSEEK_API_KEY", "key")
     assert is_configured(ModelChoice(), Settings())

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from gptcompact.commands.dispatch import UserInput, submit
 from gptcompact.config import HookCommand, McpServer, ProviderConfig, Settings
-from gptcompact.config.declare import keys
+from gptcompact.config.declare import file_keys
 from gptcompact.config.file import load_settings
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Refusal
@@ -201,10 +201,10 @@ toml_values = st.sampled_from(
     [*(v for v in ODD if v != "\ud800"), "32k", "rules", 0.5, 900, [], {}]
 )
 configs = st.one_of(
-    tables(keys(Settings), toml_values),
-    tables(keys(McpServer), toml_values).map(lambda table: {"mcp_servers": {"s": table}}),
-    tables(keys(ProviderConfig), toml_values).map(lambda table: {"providers": {"p": table}}),
-    tables(keys(HookCommand), toml_values).map(
+    tables(file_keys(Settings), toml_values),
+    tables(file_keys(McpServer), toml_values).map(lambda table: {"mcp_servers": {"s": table}}),
+    tables(file_keys(ProviderConfig), toml_values).map(lambda table: {"providers": {"p": table}}),
+    tables(file_keys(HookCommand), toml_values).map(
         lambda table: {"hooks": [{"event": "turn_end", "command": "true"} | table]}
     ),
 )

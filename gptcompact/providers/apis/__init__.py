@@ -1,9 +1,9 @@
-"""The wire protocols. Each name in `config.settings.Api` is a module here that defines `API`."""
+"""The wire protocols. Each name in `config.tables.Api` is a module here that defines `API`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from gptcompact.config.settings import Api
+from gptcompact.config.tables import Api
 
 if TYPE_CHECKING:
     from gptcompact.providers.apis.interface import WireApi

@@ -10,7 +10,7 @@ from gptcompact.providers.apis.reader import PartialCall, ReplyReader, joined
 from gptcompact.providers.apis.think_tags import ThinkTags
 from gptcompact.providers.arrange import WireMessage
 from gptcompact.providers.faults import Fault
-from gptcompact.providers.loose import count, dig, objects, parse, string
+from gptcompact.providers.loose import count, dig, objects, parse_json, string
 from gptcompact.providers.presets import Dialect
 
 _REPLAYED = ("reasoning_content", "reasoning", "reasoning_details")
@@ -177,7 +177,7 @@ def _starts_another(
 
 
 def _is_whole(arguments: Any) -> bool:
-    return isinstance(parse(arguments) if isinstance(arguments, str) else arguments, dict)
+    return isinstance(parse_json(arguments) if isinstance(arguments, str) else arguments, dict)
 
 
 API = WireApi(

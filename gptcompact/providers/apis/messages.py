@@ -12,7 +12,7 @@ from gptcompact.providers.apis.outline import OutlineItem, outline_of
 from gptcompact.providers.apis.reader import PartialCall, ReplyReader, joined, stated_cost
 from gptcompact.providers.arrange import WireMessage
 from gptcompact.providers.faults import Fault
-from gptcompact.providers.loose import count, dig, objects, parse, string
+from gptcompact.providers.loose import count, dig, objects, parse_json, string
 from gptcompact.providers.presets import Dialect
 
 _VERSION = "2023-06-01"
@@ -77,7 +77,7 @@ def _blocks(message: WireMessage) -> list[Json]:
 def _reply_blocks(outline: list[OutlineItem]) -> Iterator[Json]:
     for block, filling in outline:
         if isinstance(filling, ToolCall):
-            arguments = parse(filling.arguments)
+            arguments = parse_json(filling.arguments)
             yield {"type": "tool_use", "id": filling.id, "name": filling.name, "input": arguments}
         elif filling is None:
             yield block
@@ -196,7 +196,7 @@ def _outlined(block: _StreamedBlock) -> Json:
         return {"type": kind}
     if kind == "thinking":
         return {"type": kind, "thinking": text, "signature": joined(block.signature)}
-    return block.start | ({"input": parse(text)} if text else {})  # The provider's own tools.
+    return block.start | ({"input": parse_json(text)} if text else {})  # The provider's own tools.
 
 
 API = WireApi(

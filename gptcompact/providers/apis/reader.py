@@ -13,6 +13,7 @@ from gptcompact.providers.exchange import Finish
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.loose import count, dig
 from gptcompact.providers.presets import Dialect
+from gptcompact.text import encodable
 from gptcompact.tokens import estimate
 
 _TICKS_PER_DOLLAR = 10**10  # xAI's unit of cost.
@@ -43,10 +44,7 @@ class PartialCall:
 
 def joined(pieces: list[str]) -> str:
     """Also mends a character whose two UTF-16 halves came in different chunks."""
-    text = "".join(pieces)
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return encodable("".join(pieces))
 
 
 class ReplyReader(ABC):

@@ -54,7 +54,7 @@ def trained_window(file: Path) -> int | None:
     return int.from_bytes(found[1], "little") if found else None
 
 
-def choose(names: Iterable[str], quant: str) -> list[str]:
+def files_of_quant(names: Iterable[str], quant: str) -> list[str]:
     """The files of one quantization: a single file, or all the shards of a large one."""
     models = [n for n in names if n.lower().endswith(".gguf") and "mmproj" not in n.lower()]
     models.sort(key=lambda name: (len(name), name))
@@ -80,7 +80,7 @@ def fetch(repository: Repository, ask: Ask, emit: Emit) -> Path:
     folder = Path(constants.HF_HUB_CACHE, f"models--{repository.name.replace('/', '--')}")
     for snapshot in sorted(folder.glob("snapshots/*")):
         names = [str(file.relative_to(snapshot)) for file in snapshot.rglob("*") if file.is_file()]
-        if cached := choose(names, repository.quant):
+        if cached := files_of_quant(names, repository.quant):
             return snapshot / cached[0]
     try:
         return _download(repository, ask, emit)
@@ -97,7 +97,7 @@ def _download(repository: Repository, ask: Ask, emit: Emit) -> Path:
     emit(Progress(f"Looking up {repository.name}"))
     info = model_info(repository.name, files_metadata=True, timeout=20)
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
-    if not (names := choose(sizes, repository.quant)):
+    if not (names := files_of_quant(sizes, repository.quant)):
         has = one_line(", ".join(name for name in sizes if name.endswith(".gguf")), 400)
         raise UsageFailure(
             f"{repository.name} has no {repository.quant} file, only {has}. Name one as :QUANT."

@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from gptcompact.running.capture import MOST_OUTPUT_BYTES as MOST_OUTPUT_BYTES
 from gptcompact.running.child import Child
 
 
 @dataclass(frozen=True)
 class Finished:
+    """How a command ended, and its two streams."""
+
     code: int | None  # None when the time ran out.
     output: str
     errors: str
 
 
-def run(
+def run_to_end(
     command: str, cwd: Path, environment: Mapping[str, str], timeout: float, *, stdin: bytes
 ) -> Finished:
     child, code = Child(command, cwd, environment, stdin=stdin), None
