@@ -14,9 +14,8 @@ from pydantic import Field
 from gptcompact.config.paths import APP
 from gptcompact.errors import Failure, explain
 from gptcompact.log import reader
-from gptcompact.log.records import position
 from gptcompact.log.store import Store
-from gptcompact.messages import Message
+from gptcompact.messages import Message, position
 from gptcompact.search import Index, message_text, page
 from gptcompact.views.listing import show_entries
 

@@ -4,6 +4,7 @@ from gptcompact.commands.answers import COPY
 from gptcompact.commands.compact import AUTOCOMPACT, COMPACT
 from gptcompact.commands.conversations import FORK, NEW, RESUME, TREE
 from gptcompact.commands.effort import EFFORT
+from gptcompact.commands.export import EXPORT
 from gptcompact.commands.jobs import JOBS
 from gptcompact.commands.mcp import MCP
 from gptcompact.commands.model import MODEL
@@ -15,7 +16,6 @@ from gptcompact.commands.rules import RULES
 from gptcompact.commands.skills import SKILLS
 from gptcompact.commands.status import STATUS
 from gptcompact.commands.todo import TODO
-from gptcompact.commands.transfer import EXPORT
 from gptcompact.commands.undo import DIFF, RETRY, UNDO
 from gptcompact.events import Output
 from gptcompact.views.layout import show_help

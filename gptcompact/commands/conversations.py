@@ -10,9 +10,9 @@ from gptcompact.log import reader
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.copies import forked_copy, open_stored
 from gptcompact.log.forks import rewind
-from gptcompact.log.records import Position, position
+from gptcompact.log.records import Position
 from gptcompact.log.store import Store
-from gptcompact.messages import Message
+from gptcompact.messages import Message, position
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import (
     blank_conversation,

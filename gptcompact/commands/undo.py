@@ -10,8 +10,7 @@ from gptcompact.events import Notice, Output, Question, Refusal
 from gptcompact.hooks.large_input import refuse_too_much
 from gptcompact.log import reader
 from gptcompact.log.forks import rewind
-from gptcompact.log.records import position
-from gptcompact.messages import Message
+from gptcompact.messages import Message, position
 from gptcompact.points import TurnStart
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room

@@ -10,8 +10,8 @@ from gptcompact.errors import Failure
 from gptcompact.log.encoding import NewerFormat, from_line, undone_from
 from gptcompact.log.folder import Folder
 from gptcompact.log.image_files import load_images
-from gptcompact.log.records import Charge, Header, IdRange, LogLine, State, StateChange, position
-from gptcompact.messages import MESSAGE_ID, Message
+from gptcompact.log.records import Charge, Header, IdRange, LogLine, State, StateChange
+from gptcompact.messages import MESSAGE_ID, Message, position
 from gptcompact.text import decode
 from gptcompact.tokens import Count, message_size
 

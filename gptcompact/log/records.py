@@ -9,7 +9,6 @@ from msgspec import Meta
 from gptcompact.config import ModelChoice
 from gptcompact.entries import Rule
 from gptcompact.messages import MESSAGE_ID, Json, Message, Natural, Todo, Usage
-from gptcompact.messages import position as position
 from gptcompact.points import Reason
 
 FORMAT = 2

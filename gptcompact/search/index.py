@@ -13,7 +13,8 @@ from gptcompact.errors import Failure
 from gptcompact.log.folder import Folder, reported
 from gptcompact.log.locks import lock
 from gptcompact.log.reader import is_undone, read_header, with_undone
-from gptcompact.log.records import State, position
+from gptcompact.log.records import State
+from gptcompact.messages import position
 from gptcompact.search import database, indexer, ranking, related
 from gptcompact.search.database import CONVERSATION_SHIFT, Passage, Scope, transaction
 from gptcompact.search.effort import Workload

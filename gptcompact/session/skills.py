@@ -6,8 +6,8 @@ from math import inf
 
 from gptcompact.errors import Failure
 from gptcompact.log.reader import is_undone
-from gptcompact.log.records import State, position
-from gptcompact.messages import Facts
+from gptcompact.log.records import State
+from gptcompact.messages import Facts, position
 from gptcompact.session.core import Session
 from gptcompact.session.meter import window_of
 from gptcompact.skills import SavedText

@@ -11,7 +11,7 @@ import msgspec
 
 from gptcompact.files import overwrite_file, replace_file
 from gptcompact.log.folder import Folder, reported
-from gptcompact.log.records import position
+from gptcompact.messages import position
 from gptcompact.session.seen import digest_of
 from gptcompact.undo.versions import MOST_COPIED, FileChange
 

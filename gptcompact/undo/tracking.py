@@ -17,7 +17,7 @@ from gptcompact.errors import Failure
 from gptcompact.events import Notice
 from gptcompact.files import project_root
 from gptcompact.log.reader import is_undone
-from gptcompact.log.records import position
+from gptcompact.messages import position
 from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.seen import digest_of

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from gptcompact.log import reader
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.forks import rewind, undo_compaction
-from gptcompact.log.records import SkillLoad, State, position
+from gptcompact.log.records import SkillLoad, State
 from gptcompact.log.store import Store
-from gptcompact.messages import Message
+from gptcompact.messages import Message, position
 from gptcompact.search import Index
 from tests.support.places import DATA
 from tests.support.talk import talk
