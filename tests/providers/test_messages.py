@@ -107,6 +107,15 @@ def test_redacted_thoughts_go_back_in_their_place(bench):
     assert (reply.content, bench.last.body["messages"][1]["content"]) == ("One. Two.", blocks)
 
 
+@pytest.mark.parametrize("rest", [[], [text("\n\n")]])
+def test_a_thought_that_leads_to_nothing_is_not_sent_back(bench, rest):
+    model = bench.connect(CLAUDE)
+    thought = {"type": "redacted_thinking", "data": "sealed"}
+    reply = bench.ask(model, whole(text("One."), thought, *rest)).message
+    bench.ask(model, messages=[*HELLO, reply, *HELLO])
+    assert bench.last.body["messages"][1]["content"] == [text("One.")]
+
+
 def test_a_paused_reply_is_sent_back_and_goes_on(bench):
     search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"q": "x"}}
     paused = whole(text("Looking. "), search, reason="pause_turn")

@@ -66,7 +66,10 @@ def _items(messages: Sequence[WireMessage], dialect: Dialect) -> list[Json]:
 def _blocks(message: WireMessage) -> list[Json]:
     if message.role == "assistant":
         plain: list[OutlineItem] = [({}, message.text), *(({}, call) for call in message.calls)]
-        return list(_reply_blocks(outline_of(message, "blocks", "text", "tool_use") or plain))
+        blocks = list(_reply_blocks(outline_of(message, "blocks", "text", "tool_use") or plain))
+        while blocks and blocks[-1].get("type") in _THOUGHTS:  # It must lead to something.
+            blocks.pop()
+        return blocks
     # Each part is a block of its own, so that one more leaves the cached ones as they were.
     content = [*map(_image, message.images), *map(_text, message.parts)]
     if message.role != "tool":
@@ -144,8 +147,6 @@ class _MessagesReader(ReplyReader):
         outline = [_outlined(block) for block in self._blocks]
         if self.finish == "length":  # A thought that was cut short has no signature.
             outline = [block for block in outline if block.get("signature") != ""]
-        while outline and outline[-1].get("type") in _THOUGHTS:  # It must lead to something.
-            outline.pop()
         plain = all(block.get("type") in ("text", "tool_use") for block in outline)
         return {} if plain else {"blocks": outline}
 
