@@ -1,10 +1,13 @@
 import os
+import pkgutil
 import signal
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import gptcompact
 from gptcompact.tokens import VOCABULARY_FILE
 from tests.support.server import Server
 
@@ -15,12 +18,23 @@ settings.register_profile(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
-settings.load_profile("seeded")
+settings.register_profile("random", settings.get_profile("seeded"), derandomize=False)
+settings.load_profile("seeded")  # `pytest --hypothesis-profile random` tries other examples.
 
-# A run in the background inherits an ignored Ctrl-C, and would pass that on to the product.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# Hypothesis mixes the constants of all loaded modules into its examples. With every module loaded,
+# they no longer depend on which tests ran before.
+for module in pkgutil.walk_packages(gptcompact.__path__, "gptcompact."):
+    if module.name != "gptcompact.__main__":
+        import_module(module.name)
+
+# Under `&` or nohup these are ignored. The product would inherit that, but not a handler.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        is_interrupt = number == signal.SIGINT
+        signal.signal(number, signal.default_int_handler if is_interrupt else lambda *_: None)
 
 AMBIENT = ("OPENAI_", "GPTCOMPACT_", "TIKTOKEN_", "OLLAMA_", "LM_API", "NO_COLOR", "FORCE_COLOR")
+AMBIENT += ("COLUMNS", "LINES")  # The workers of xdist have them, and they beat a terminal's size.
 VOCABULARY = Path(os.environ.get("TIKTOKEN_CACHE_DIR", ""), VOCABULARY_FILE).absolute()
 
 

@@ -201,7 +201,7 @@ def test_steps_go_on_while_the_summary_is_written():
     assert sum(map(is_summary_request, server.requests)) == 1
     replies = [m["content"] for m in server.requests[-1].messages if m["role"] == "assistant"]
     assert {work(n).text for n in during[1:]} <= set(replies)
-    assert "later steps are not in it" in server.requests[-1].text
+    assert re.search(r"- Chapter \(1\.\d+ to 1\.\d+\).*: Written in the", server.requests[-1].text)
 
 
 def test_a_late_summary_is_not_waited_for_and_not_wasted():

@@ -7,6 +7,9 @@ import json
 import os
 import sys
 import threading
+import time
+
+_LOG_SECONDS = 0.3  # llama.cpp writes the cause of a failure from a thread that cannot be joined.
 
 
 def main() -> None:
@@ -42,5 +45,6 @@ if __name__ == "__main__":
     try:
         main()
     except Exception as problem:
+        time.sleep(_LOG_SECONDS)
         print(f"error: {problem}", file=sys.stderr, flush=True)
         os._exit(1)
