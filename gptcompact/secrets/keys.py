@@ -72,7 +72,8 @@ class Keys:
 
     def scrub(self, message: Message) -> Message:
         calls = tuple(replace(c, arguments=self.redact(c.arguments)) for c in message.calls)
-        return replace(message, content=self.redact(message.content), calls=calls)
+        facts = message.facts and replace(message.facts, command=self.redact(message.facts.command))
+        return replace(message, content=self.redact(message.content), calls=calls, facts=facts)
 
     def environment(self) -> dict[str, str]:
         """This process's environment without the provider keys, under whatever name they stand."""
