@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from gptcompact.undo.snapshot import Snapshot
 
 _CLOCK_LAG = 10_000_000  # In nanoseconds. The kernel stamps files from a coarser clock.
-_BEYOND_GIT = "Whatever its commands did to commits, ignored files or other folders stays."
+_BEYOND_GIT = "Whatever its commands did to staging, commits, ignored files or other folders stays."
 _UNWATCHED = "Whatever its commands changed stays, since {}."
 _MOVED_IN = "it is older than the turn, so it may be the only copy of a file that was moved"
 
@@ -165,6 +165,7 @@ def _command_changes(turn: TurnChanges, journal: Journal) -> Iterator[FileChange
     originals = dict.fromkeys(suspects & wanted, Version())
     originals |= turn.snapshot.versions(wanted) if turn.snapshot else {}
     copied = {version.digest for version in originals.values() if version.data is not None}
+    gone = {(p.name, old.digest) for p, old in originals.items() if not version_of(p, 0).digest}
     for path in turn.written:
         if noted := journal.find(turn.id, str(path)):
             after = version_of(path) if turn.is_by_command(path) else noted.after
@@ -173,7 +174,9 @@ def _command_changes(turn: TurnChanges, journal: Journal) -> Iterator[FileChange
         before, after = originals[path], version_of(path)
         if before.is_like(after):
             continue
-        doubt = "" if turn.is_by_command(path) else CHANGED_MEANWHILE
+        # A file whose folder was moved keeps its time of change.
+        came_along = not before.digest and (path.name, after.digest) in gone
+        doubt = "" if came_along or turn.is_by_command(path) else CHANGED_MEANWHILE
         if not (doubt or before.digest or after.digest in copied):
             doubt = _MOVED_IN * (path.lstat().st_mtime_ns < turn.spans[0][0])
         yield FileChange(str(path), before, after, doubt)

@@ -203,6 +203,15 @@ def test_a_file_that_was_ignored_is_not_taken_for_new(repository, chat, command)
     assert b"my ignored.txt\n" in contents(".").values()
 
 
+def test_a_moved_folder_goes_back_but_what_git_ignored_in_it_is_not_lost(repository, chat):
+    Path(".git/info/exclude").write_text("sub/mine\n")
+    Path("sub/mine").write_text("the only copy")
+    time.sleep(0.03)
+    turn(chat, run("mv sub other"))
+    assert "Could not put back other/mine" in undo(chat)
+    assert Path("sub/ü b.txt").exists() and [p.name for p in Path("other").iterdir()] == ["mine"]
+
+
 def test_what_an_undo_replaces_is_kept(repository, chat, home):
     turn(chat, run("echo x > a.txt; echo y > sub/new"))
     [folder] = [line.rpartition(" ")[2] for line in undo(chat).split("\n") if str(home) in line]
