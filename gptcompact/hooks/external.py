@@ -120,7 +120,7 @@ def _text(fields: Json, name: str) -> str:
 
 
 def _reason(text: str) -> str:
-    return one_line(text, 500) or "it gave no reason"
+    return one_line(text, 500) or "it gave no reason."
 
 
 def _common(session: Session, hook: HookCommand) -> Json:

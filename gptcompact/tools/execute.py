@@ -92,7 +92,8 @@ def execute(
     output = as_shown(child.output.take(keep_open_line=goes_on))
     if goes_on:
         job = session.jobs.adopt(named, child, limit - _START_SECONDS if background else math.inf)
-        session.emit(Notice(f"Job {job.number} runs on: {one_line(named, _NAMED_CHARS)}"))
+        if not by_user:  # The user is shown the notes of their own command.
+            session.emit(Notice(f"Job {job.number} runs on: {one_line(named, _NAMED_CHARS)}"))
         notes.append(f"[It runs on as job {job.number}.]")
     if code:
         notes += [*([_SANDBOX_NOTE] if sandbox else []), f"[exit {code}]"]

@@ -1,6 +1,7 @@
 """The `read` tool, and what the file tools share."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from io import StringIO
 from itertools import islice
@@ -16,7 +17,6 @@ from gptcompact.session.meter import fitted
 from gptcompact.session.privacy import look_for_secrets
 from gptcompact.session.seen import digest_of
 from gptcompact.text import decode, is_binary
-from gptcompact.tokens import upper_bound
 from gptcompact.tools.registry import (
     BOOLEAN,
     INTEGER,
@@ -31,7 +31,6 @@ from gptcompact.tools.registry import (
 MOST_FILE_BYTES = 16 * 1024 * 1024  # A longer text is read as a stream, and not changed.
 _MOST_HANDWRITTEN_BYTES = 20_000  # A web page up to this size is taken for code.
 _NO_DIGEST = "unknown"  # Reading all of a huge file for each page would be slow.
-_SEARCH_HINT = "[If lines are omitted here, search them with `recall`.]\n"
 
 
 def require_file(path: Path) -> None:
@@ -77,17 +76,19 @@ def _read(use: ToolUse) -> Result | str:
     source = use.arguments.get("source", len(data) <= _MOST_HANDWRITTEN_BYTES)
     document = read_document(data, name, source=source)
     if document.converted_from:  # Its lines are not the file's.
-        return Result(_converted(use, name, document), facts=Facts("read", path=target))
+        return replace(_converted(use, name, document), facts=Facts("read", path=target))
     text, lines = _page(use, partial(shown_lines, document.text), _heading(name, document))
     return Result(text, facts=Facts("read", path=target, lines=lines, digest=digest_of(data)))
 
 
-def _converted(use: ToolUse, name: str, document: Document) -> str:
-    """Whole unless a part is asked for: `grep` cannot search it, and so `recall` must."""
-    heading = _heading(name, document)
-    if use.arguments.get("offset", 1) > 1 or "limit" in use.arguments:
-        return _page(use, partial(shown_lines, document.text), heading)[0]
-    return heading + _SEARCH_HINT * (upper_bound(document.text) > use.room) + document.text
+def _converted(use: ToolUse, name: str, document: Document) -> Result:
+    """`grep` cannot search a document, so all of it is stored with its first page."""
+    lines, heading = list(shown_lines(document.text)), _heading(name, document)
+    text, shown = _page(use, lines.copy, heading)
+    if not shown or shown[0] > 1 or shown[1] == len(lines):
+        return Result(text)
+    heading += f"[It has {len(lines):,} lines, and `recall` now searches them all.]\n"
+    return Result(_page(use, lines.copy, heading)[0], whole=document.text)
 
 
 def _is_long_text(path: Path) -> bool:

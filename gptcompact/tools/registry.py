@@ -43,6 +43,7 @@ class Result:
     diff: str = ""
     images: tuple[str, ...] = ()  # URLs, usually `data:`.
     facts: Facts | None = None
+    whole: str | None = None  # What `text` is the start of. It is stored, for `recall`.
 
 
 @dataclass(frozen=True)

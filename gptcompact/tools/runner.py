@@ -44,21 +44,21 @@ def run_calls(session: Session, calls: tuple[ToolCall, ...]) -> tuple[Message, .
     return tuple(results)
 
 
-def add_output(session: Session, message: Message, room: int) -> Message:
+def add_output(session: Session, message: Message, room: int, whole: str | None = None) -> Message:
     """Store output: whole on disk, and in the context as much as its room allows."""
     look_for_secrets(session)  # A command may have made some.
-    whole = session.keys.redact(message.content)  # First, or a cut could hide a key from it.
-    if upper_bound(whole) <= room:
-        return session.add(message)
-    session.save(name_after(replace(message, content=whole)))
-    short = record.shorten(whole, room, session.tokenizer.counter(), session.conversation.next_id)
-    return session.add(replace(message, content=short), None if short == whole else whole)
+    text = session.keys.redact(message.content)  # First, or a cut could hide a key from it.
+    if upper_bound(text) <= room:
+        return session.add(message, whole)
+    session.save(name_after(replace(message, content=text)))
+    short = record.shorten(text, room, session.tokenizer.counter(), session.conversation.next_id)
+    return session.add(replace(message, content=short), whole if short == text else text)
 
 
 def _store(session: Session, call: ToolCall, result: Result, room: int) -> Message:
     reply = Message("tool", result.text or "(no output)", call_id=call.id, failed=result.failed)
     reply = replace(reply, images=result.images, facts=result.facts or Facts("call"))
-    message = add_output(session, reply, room)
+    message = add_output(session, reply, room, result.whole)
     session.emit(ToolEnd(call, message, result.diff))
     return message
 

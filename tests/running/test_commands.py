@@ -93,6 +93,12 @@ def test_a_job_can_be_awaited_and_gives_its_exit_code(user):
     assert "There is no job 2. Jobs:\n1  exit 5  printf" in user.use("job", id=2)
 
 
+def test_the_user_is_told_of_a_job_once(user):
+    assert user.enter("!sleep 300 &") == "[It runs on as job 1.]"
+    user.shell("sleep 301 &")
+    assert [notice.text for notice in user.heard(Notice)] == ["Job 2 runs on: sleep 301 &"]
+
+
 def test_a_job_has_the_time_limit_that_the_model_set(user):
     user.shell("sleep 300", background=True, timeout=1)
     assert user.use("job", id=1, wait=30) == "[Job 1: killed at its time limit]"

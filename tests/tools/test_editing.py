@@ -257,7 +257,8 @@ def test_a_long_document_can_be_searched_after_one_read(server):
     pages[150] = "The deposit is 900 euros."
     Path("lease.pdf").write_bytes(pdf(*pages))
     with talk(server, context_window=8_000) as chat:
-        assert chat.use("read", path="lease.pdf").blob
+        start = chat.use("read", path="lease.pdf").content
+        assert "899 lines" in start and "omitted" not in start and "deposit" not in start
         assert "[Page 151]" in chat.use("recall", query="deposit").content
         assert "\n4\t[Page 2]\n[" in chat.use("read", path="lease.pdf", offset=4, limit=1).content
 
