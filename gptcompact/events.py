@@ -19,11 +19,15 @@ class StepStart:
 
 @dataclass(frozen=True)
 class TextDelta:
+    """A piece of the reply, as it streams in."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class ReasoningDelta:
+    """A piece of the model's thoughts."""
+
     text: str
 
 
@@ -49,6 +53,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class ToolStart:
+    """A tool is about to run."""
+
     call: ToolCall
     label: str  # The main argument: the command, the path or the query.
 
@@ -78,6 +84,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Notice:
+    """A line for the user, which is no part of an answer."""
+
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
@@ -149,6 +157,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Refusal:
+    """The answer no, or the lack of anyone to answer."""
+
     reason: str = ""  # In the user's words.
     unasked: bool = False  # Nobody could be asked.
 

@@ -62,7 +62,7 @@ def _fill(file: FileIO, data: bytes) -> None:
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    """A full disk or a crash must not leave half a file."""
+    """Write a new file and rename it into place, so that a crash leaves no half file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".gptcompact-{os.getpid()}.partial")
     try:

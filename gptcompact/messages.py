@@ -11,6 +11,7 @@ from gptcompact.entries import Record
 
 Json = dict[str, Any]
 MESSAGE_ID = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}")  # A log and a line in it.
+_LONGEST_TOOL_NAME = 64
 MOST_COUNTED = 10**15  # Of any stored count or cost, so that sums and ratios of them stay finite.
 Natural = Annotated[int, Meta(ge=0, le=MOST_COUNTED)]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -29,6 +30,8 @@ TodoStatus = Literal["pending", "in_progress", "paused", "completed"]
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str  # As the model wrote it, so not always valid JSON.
@@ -61,6 +64,8 @@ class Facts:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One message of a conversation."""
+
     role: Role
     content: str = ""
     calls: tuple[ToolCall, ...] = ()
@@ -87,6 +92,8 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Todo:
+    """An item of the model's task list."""
+
     text: str
     status: TodoStatus = "pending"
 
@@ -97,6 +104,8 @@ class Todo:
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
+    """What a model is told of a tool."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]  # JSON Schema.
@@ -104,6 +113,8 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """The tokens and the cost of one request, or of several."""
+
     input: int = 0  # Includes `cached`.
     cached: int = 0
     output: int = 0  # Includes reasoning.
@@ -117,6 +128,11 @@ class Usage:
             self.output + other.output,
             sum(costs) if costs else None,
         )
+
+
+def valid_tool_name(name: str) -> str:
+    """In the letters and the length that every provider takes."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name[:_LONGEST_TOOL_NAME])
 
 
 def position(message_id: str) -> tuple[int, int]:

@@ -22,6 +22,8 @@ GROUP = "gptcompact.plugins"
 
 @dataclass(frozen=True)
 class Registries:
+    """The commands, hooks and tools of a session."""
+
     commands: Commands
     hooks: Hooks
     tools: dict[str, Tool]

@@ -53,12 +53,16 @@ class BeforeAnswer:
 
 @dataclass(frozen=True)
 class AfterTurn:
+    """The turn has ended, well or not."""
+
     status: Status
     text: str
 
 
 @dataclass(frozen=True)
 class Compacting:
+    """What the three points of a compaction have in common."""
+
     reason: Reason
     input_tokens: int
     context_limit: int
@@ -76,6 +80,8 @@ class BeforeCompaction(Compacting):
 
 @dataclass(frozen=True)
 class AfterCompaction(Compacting):
+    """The compacted context is on disk."""
+
     summary: str
     tokens_after: int
 
@@ -99,6 +105,8 @@ Point = (
 
 @dataclass(frozen=True)
 class Veto:
+    """Forbid the call or the compaction. `text` says why."""
+
     text: str
 
 

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SNIFFED_BYTES = 8192
 LINE_CHARS = 320  # `recall` counts a longer line as several, so that a small page holds any line.
+_MOST_SPACING = 8  # Characters that are read for each one shown, as spaces run together.
+_LIKENESS = 0.7  # That a misspelt word has to the right one.
+NAME_CHARS, CAUSE_CHARS = 80, 400  # How much an error quotes of a name, and of another's error.
 
 
 def decode(data: bytes) -> str:
@@ -41,7 +44,7 @@ def squeeze(text: str) -> str:
 
 
 def one_line(text: str, width: int) -> str:
-    flat = squeeze(text[: width * 8])
+    flat = squeeze(text[: width * _MOST_SPACING])
     return flat if len(flat) <= width else flat[: width - 1] + "…"
 
 
@@ -57,7 +60,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, with a leading space; empty if none is near."""
     from difflib import get_close_matches
 
-    near = get_close_matches(word.lower(), list(choices), n=1, cutoff=0.7)
+    near = get_close_matches(word.lower(), list(choices), n=1, cutoff=_LIKENESS)
     return f" Did you mean {near[0]}?" if near else ""
 
 

@@ -15,6 +15,8 @@ from gptcompact.text import snake_case
 
 
 class JsonLines:
+    """The listener that prints each event as a line of JSON."""
+
     def __init__(self) -> None:
         self._tally = Tally()
 

@@ -10,7 +10,7 @@ from gptcompact.text import printable_json
 
 
 class OneValue:
-    """Of several prompts, the last gives the value. All else goes to stderr."""
+    """The listener that prints the last prompt's value. All else goes to stderr."""
 
     def __init__(self) -> None:
         self._plain = Plain()

@@ -31,7 +31,7 @@ _LINE_WIDTH = 160
 
 
 class Plain:
-    """A pipe gets each answer once it is whole: a retried stream could not be taken back."""
+    """The listener for pipes. They get an answer once it is whole, as a stream may be retried."""
 
     def __init__(self) -> None:
         self._live = sys.stdout.isatty()

@@ -9,11 +9,13 @@ from gptcompact.errors import LimitReached, explain
 from gptcompact.events import Compaction, Event, Status, TurnEnd
 from gptcompact.session import Session
 from gptcompact.session.spending import Spending, spending_of
-from gptcompact.views.status import spending
+from gptcompact.views.status import spending_data
 
 
 @dataclass(frozen=True)
 class RunResult:
+    """How a run or a call ended, and what it cost."""
+
     status: Status
     exit_code: int
     text: str  # The answer.
@@ -57,7 +59,7 @@ class Tally:
             conversation=(session and session.conversation.name) or None,
             steps=spent.steps,
             compactions=self._compactions,
-            **spending(spent.total, spent.on_summaries),
+            **spending_data(spent.total, spent.on_summaries),
         )
 
 

@@ -19,6 +19,7 @@ EXITS = ("/exit", "/quit")
 _COMMAND = re.compile(r"(/[A-Za-z][\w-]*)(?:[ \t]+(.*))?")
 _OPENING = re.compile(r"\s*(/[\w-]+)(?!\S)")
 _PIPED_LINE = re.compile(r"^/[A-Za-z].*$", re.MULTILINE)
+_LONGEST_FILE_NAME = 200  # Asking for a longer one would raise.
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _lookup(commands: Commands, text: str) -> tuple[Command | None, str]:
 
 def _refuse_typo(commands: Commands, text: str) -> None:
     found = _COMMAND.fullmatch(text.strip())
-    if not found or Path(found[1][:200]).exists():
+    if not found or Path(found[1][:_LONGEST_FILE_NAME]).exists():
         return
     hint = suggestion(found[1], commands)
     if hint or not found[2]:

@@ -18,7 +18,7 @@ class Send:
 
 @dataclass(frozen=True)
 class Exit:
-    pass
+    """Leave the program."""
 
 
 Outcome = Output | Notice | Send | Exit | None
@@ -26,6 +26,8 @@ Outcome = Output | Notice | Send | Exit | None
 
 @dataclass(frozen=True)
 class Command:
+    """A slash command."""
+
     name: str  # With its slash.
     arguments: str
     help: str

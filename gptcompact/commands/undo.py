@@ -20,6 +20,8 @@ from gptcompact.tools.runner import add_output
 from gptcompact.undo import changes_since
 from gptcompact.undo.versions import FileChange
 
+_SHOWN_CHARS = 60
+
 
 def _undo(session: Session, rest: str) -> Notice:
     if rest.lower() not in ("", "--files"):
@@ -28,7 +30,9 @@ def _undo(session: Session, rest: str) -> Notice:
     if turn and (command := command_of(turn[-1])):
         _go_back_before(session, turn[-1])
         stay = " What it did to files stays." * bool(rest)
-        return Notice(f"Took the output of !{one_line(command, 60)} out of the conversation.{stay}")
+        return Notice(
+            f"Took the output of !{one_line(command, _SHOWN_CHARS)} out of the conversation.{stay}"
+        )
     prompt = _prompt_of(turn)
     changes, limits = changes_since(session, prompt.id)
     lines: list[str] = []
@@ -39,7 +43,9 @@ def _undo(session: Session, rest: str) -> Notice:
     elif changes:
         lines = [_staying(session, changes)]
     _go_back_before(session, prompt)
-    text = "\n".join([f"Undid the turn that began: {one_line(prompt.content, 60)}", *lines])
+    text = "\n".join(
+        [f"Undid the turn that began: {one_line(prompt.content, _SHOWN_CHARS)}", *lines]
+    )
     return Notice(text, "info" if is_whole else "warning")
 
 
@@ -77,7 +83,7 @@ def _retry(session: Session, rest: str) -> Send:
     _go_back_before(session, prompt)
     for output in outputs:
         add_output(session, output, output_room(session))
-    session.emit(Notice(f"Asking again: {one_line(prompt.content, 60)}"))
+    session.emit(Notice(f"Asking again: {one_line(prompt.content, _SHOWN_CHARS)}"))
     return again
 
 

@@ -14,6 +14,7 @@ LEAST_WINDOW = 256
 _LEAST_SHARE = 0.1
 _TOO_LARGE = 1e9
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([km]?)")
+_LONGEST_SIZE = 20  # Characters.
 
 
 @contextmanager
@@ -59,7 +60,9 @@ def amount(value: Any) -> float:
 
 def token_count(value: Any) -> int:
     """Reads 8000, 8,000, 32k and 1m."""
-    found = _SIZE.fullmatch(re.sub(r"[,_](?=\d{3})", "", str(value).strip().lower())[:20])
+    found = _SIZE.fullmatch(
+        re.sub(r"[,_](?=\d{3})", "", str(value).strip().lower())[:_LONGEST_SIZE]
+    )
     tokens = int(float(found[1]) * {"": 1, "k": 1_000, "m": 1_000_000}[found[2]]) if found else 0
     if not 0 < tokens < _TOO_LARGE:
         raise ValueError(f"{value!r} is not a number of tokens such as 8000 or 32k")

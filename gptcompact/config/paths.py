@@ -11,6 +11,8 @@ APP = "gptcompact"
 
 @dataclass(frozen=True)
 class Paths:
+    """The folders for settings, for conversations, and for what can be made again."""
+
     config: Path
     data: Path
     cache: Path

@@ -39,6 +39,8 @@ MODEL_SETTINGS = {"model" if f.name == "name" else f.name: f.name for f in field
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings of a run. Each field is a key, a flag, or both."""
+
     model: str = setting(
         "",
         checks.text,

@@ -26,6 +26,8 @@ class Stage(Enum):
 
 
 class Autocompact:
+    """The hooks that compact a context as it fills."""
+
     def __init__(self) -> None:
         self._pace = Pace()
         self._underway: Compactor | None = None

@@ -26,6 +26,8 @@ def _unfinished(todos: Iterable[Todo]) -> list[Todo]:
 
 
 class Complete:
+    """The hooks that decide whether a task is finished."""
+
     def __init__(self) -> None:
         self._idle_nudges = self._failed_checks = 0
         self._reminded = False

@@ -47,6 +47,8 @@ _STEERED = (PreCompact, BeforeCompaction, PreToolUse)
 
 @dataclass(frozen=True)
 class ExternalHook:
+    """A hook that runs a command, with the point as JSON on its standard input."""
+
     hook: HookCommand
 
     def __call__(self, session: Session, point: Point) -> Verdict | None:

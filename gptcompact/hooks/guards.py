@@ -16,6 +16,8 @@ _TOO_LONG = "[Your reply was cut off at the output limit. Work in smaller pieces
 
 
 class Repeats:
+    """The hooks that warn, and then stop, a model that repeats its calls."""
+
     def __init__(self) -> None:
         self._calls: deque[int] = deque(maxlen=STOP_POLLING_AT)
         self._steps: deque[int] = deque(maxlen=_LONGEST_CYCLE * STOP_AT)
@@ -44,7 +46,7 @@ class Repeats:
 
 
 class CutOff:
-    """A reply that ran into the end of the window goes on after a compaction."""
+    """The hooks that let a reply go on after it ran into the end of the window."""
 
     def __init__(self) -> None:
         self._continuations = 0

@@ -1,4 +1,4 @@
-"""Input that is larger than the window is read in parts before it is answered."""
+"""Read an input that is larger than the window in parts, before it is answered."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,6 +29,10 @@ _TASK = (
     "Take notes from which this request can be answered. Quote what matters exactly.\nRequest: {}"
 )
 _NOTES = "[The input above was too long to show. You read all of it in parts. Your notes:]\n{}"
+_REQUEST_SHARE = 1 / 16  # Of the window, for the prompt that each part is read for.
+_STUB_SHARE = 1 / 6  # For what stays of the input in the context.
+_SAMPLING_MARGIN = 1.1
+_TRIES = 2  # For each part.
 
 
 def refuse_too_much(session: Session, point: TurnStart) -> None:
@@ -89,7 +93,7 @@ def _past_size(session: Session, gauge: Gauge) -> int:
 def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[PartsPlan, str]:
     count = session.tokenizer.counter()
     said = "\n".join(message.content for message in waiting if message.is_prompt)
-    request = record.shorten(said, gauge.usable // 16, count)
+    request = record.shorten(said, int(gauge.usable * _REQUEST_SHARE), count)
     read = [m for m in waiting if m.kind != "hint" and not (m.is_prompt and request == said)]
     window = int(gauge.window / max(gauge.scale, 1))
     reading = PartsPlan(_TASK.format(request), window, count, session.settings.max_parts)
@@ -97,7 +101,7 @@ def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[P
 
 
 def _shortened(waiting: Sequence[Message], gauge: Gauge) -> list[Message]:
-    room = int((gauge.usable - gauge.fixed) / 6 / gauge.scale)
+    room = int((gauge.usable - gauge.fixed) * _STUB_SHARE / gauge.scale)
     share = room // max(sum(not message.is_prompt for message in waiting), 1)
     return [
         replace(
@@ -121,7 +125,7 @@ def _ask(session: Session, request: Request) -> str:
             session.emit(event)
 
     problem = None
-    for _ in range(2):
+    for _ in range(_TRIES):
         try:
             return text_of(
                 session.ledger.request(session.settings, session.model, request, "reading", listen)
@@ -137,7 +141,7 @@ def _show(session: Session, part: int, total: int) -> None:
 
 def _refusal(session: Session, reading: PartsPlan, text: str) -> Failure:
     tokens = sampled_size(text, reading.count)
-    parts = max(int(tokens / reading.part_room * 1.1) + 1, reading.most_parts + 1)
+    parts = max(int(tokens / reading.part_room * _SAMPLING_MARGIN) + 1, reading.most_parts + 1)
     each = session.model.price(Usage(tokens // parts + reading.notes_room, 0, reading.notes_room))
     cost = "an unknown price" if each is None else f"about {dollars(each * parts)}"
     return LimitReached(

@@ -12,6 +12,8 @@ P = TypeVar("P", bound=Point)
 
 
 class Hooks:
+    """A session's hooks, in order."""
+
     def __init__(self) -> None:
         self._hooks: list[tuple[type, str, Callable[[Session, Any], Verdict | None]]] = []
 

@@ -22,6 +22,7 @@ _MOST_PASSAGES = 4
 _LEAST_TOKENS, _MOST_TOKENS = 160, 1_000  # One passage needs the first.
 _MOST_DIGESTED = 5
 _INDEX_SECONDS = 0.2
+_MESSAGE_CHARS, _PIN_CHARS = 300, 200  # In the digest of another conversation.
 
 
 def bring_passages(session: Session, point: BeforeStep) -> None:
@@ -69,10 +70,11 @@ def _digest(session: Session, name: str) -> Iterator[str]:
         first = next((m for m in reader.history(folder, log.state) if m.is_prompt), None)
         last = next((m for m in reversed(log.messages) if m.role == "assistant"), None)
         if first:
-            yield f"- {name} ({log.header.time[:10]}) began: {one_line(first.content, 300)}"
-            yield from (f"  pinned: {one_line(pin, 200)}" for pin in log.state.pins)
+            day = log.header.time.partition("T")[0]
+            yield f"- {name} ({day}) began: {one_line(first.content, _MESSAGE_CHARS)}"
+            yield from (f"  pinned: {one_line(pin, _PIN_CHARS)}" for pin in log.state.pins)
         if first and last:
-            yield f"  ended: {one_line(message_text(last), 300)}"
+            yield f"  ended: {one_line(message_text(last), _MESSAGE_CHARS)}"
 
 
 def _tell_within(

@@ -28,6 +28,8 @@ _MEND = "[That answer was not accepted: {}\nGive the whole JSON value again, cor
 
 
 class SchemaAnswer:
+    """The hooks that hold a turn's answer to a schema."""
+
     def __init__(self) -> None:
         self._schema: Schema | None = None
         self._wanted = ""

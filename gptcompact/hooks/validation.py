@@ -24,7 +24,7 @@ _VALUE_WIDTH = 60
 
 
 class Schema:
-    """Raises UsageFailure for a schema that is invalid, or that refers to anything outside it."""
+    """A JSON Schema. Raises UsageFailure if it is invalid, or refers to anything outside it."""
 
     def __init__(self, schema: Json) -> None:
         named = isinstance(schema.get("$schema"), str)

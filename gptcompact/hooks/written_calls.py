@@ -1,4 +1,4 @@
-"""A model that writes a tool call as text has not answered, so it is told and tries again."""
+"""Catch a tool call that the model wrote as text, and have it try again."""
 
 import re
 from collections.abc import Iterable
@@ -23,6 +23,8 @@ _NUDGE = "[You wrote a tool call as text, so nothing was run. Make a real tool c
 
 
 class WrittenCalls:
+    """The hooks that send back a call that was written as text."""
+
     def __init__(self) -> None:
         self._tries = 0
 

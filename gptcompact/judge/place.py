@@ -18,7 +18,7 @@ _PROBE_SECONDS = 10
 
 @dataclass(frozen=True)
 class Place:
-    """All its paths have their links resolved."""
+    """Where a command would run. All its paths have their links resolved."""
 
     root: Path  # The working directory.
     here: Path  # The root, or where a `cd` led.

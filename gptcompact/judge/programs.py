@@ -9,6 +9,8 @@ from gptcompact.judge.syntax import Doubt
 
 @dataclass(frozen=True)
 class Program:
+    """The flags with which a program only reads."""
+
     switches: str = ""  # Its short flags that take no value.
     valued: str = ""  # Its short flags that take one.
     long: str = ""  # Its long flags. `name=` takes a value, also as the next word.
@@ -17,6 +19,8 @@ class Program:
 
 @dataclass
 class Arguments:
+    """A command's words, sorted into flags and paths."""
+
     flags: set[str] = field(default_factory=set)  # Without their dashes and values.
     operands: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)  # Of flags, where they are words of their own.

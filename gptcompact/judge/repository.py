@@ -1,4 +1,4 @@
-"""Even `git status` runs programs that a repository names, and one may come from anywhere."""
+"""Check that reading a repository runs no program that it names, as even `git status` may."""
 
 import re
 from dataclasses import replace

@@ -39,6 +39,8 @@ _SCRIPTED = _table(
 
 @dataclass(frozen=True)
 class Judgement:
+    """Whether a command line only reads, and else the rules that would allow it."""
+
     reads_only: bool = False
     rules: tuple[str, ...] = ()  # Together they cover it. None: it must be asked for each time.
 

@@ -39,6 +39,8 @@ _AFTER = re.compile(rf"{_SPACES}*+(?:{_COMMENT})?(&&|\|\||[|;&\n]){_FILLING}")
 
 @dataclass(frozen=True)
 class Word:
+    """One word of a command."""
+
     text: str  # Without its quotes.
     pattern: str = ""  # For `glob`, if the word has a `*` that bash expands.
 

@@ -17,6 +17,8 @@ from gptcompact.messages import Message
 
 
 class Conversation:
+    """A named chain of logs. The newest holds the context."""
+
     def __init__(
         self, name: str, folder: Folder, release: Callable[[], None] = lambda: None
     ) -> None:

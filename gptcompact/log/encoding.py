@@ -18,7 +18,7 @@ _MESSAGE_DEFAULTS = {item.name: item.default for item in fields(Message)}
 
 
 class NewerFormat(ValueError):
-    pass
+    """The log was written by a later release."""
 
 
 def to_line(record: LogLine) -> bytes:

@@ -14,6 +14,8 @@ _OURS = re.compile(r".*\.(jsonl|json|txt)|image-.*")
 
 
 class Folder(Protocol):
+    """The files of one conversation, wherever they are."""
+
     @property
     def path(self) -> Path | None: ...
 
@@ -42,6 +44,8 @@ class Folder(Protocol):
 
 
 class DiskFolder:
+    """A stored conversation's files."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -100,6 +104,8 @@ class DiskFolder:
 
 
 class MemoryFolder:
+    """The files of a conversation that is not saved, or not yet."""
+
     path = None
 
     def __init__(self) -> None:

@@ -14,6 +14,8 @@ _LEAST_SCALE, _MOST_SCALE = 0.8, 4.0  # A lower ratio on one kind of text would 
 
 @dataclass(frozen=True)
 class Gauge:
+    """The size of a context, beside the limits that apply to it."""
+
     window: int
     usable: int  # The window less room for the reply.
     fixed: int  # The system message, the tools, pins and open todos.

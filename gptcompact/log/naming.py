@@ -16,6 +16,7 @@ _FILLER = frozenset(
     "about an and are at be can could did do does for from hello hey hi how im in is it me my of "  # noqa: SIM905
     "on or please see tell that the there this to was we what when which why with would you".split()
 )
+_READ_CHARS, _MOST_WORDS, _LONGEST_WORD, _LONGEST_NAME = 400, 4, 16, 40
 
 
 def checked_name(name: str) -> str:
@@ -34,7 +35,7 @@ def name_after(message: Message) -> str:
 
 def name_from(prompt: str) -> str:
     """A readable name, from the first telling words of a prompt."""
-    runs = _RUN.findall(re.sub("['’]", "", prompt[:400].lower()))
-    runs = [run[:16] if run >= _UNSPACED else run for run in runs]
+    runs = _RUN.findall(re.sub("['’]", "", prompt[:_READ_CHARS].lower()))
+    runs = [run[:_LONGEST_WORD] if run >= _UNSPACED else run for run in runs]
     words = [run for run in runs if _WORD.fullmatch(run) and run not in _FILLER]
-    return "-".join(words[:4])[:40].rstrip("-") or "chat"
+    return "-".join(words[:_MOST_WORDS])[:_LONGEST_NAME].rstrip("-") or "chat"

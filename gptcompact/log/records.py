@@ -72,6 +72,8 @@ class State:
 
 @dataclass(frozen=True)
 class Header:
+    """A log's first line: why it was started, from where, and with what state."""
+
     reason: str
     time: str
     state: State

@@ -19,6 +19,7 @@ from gptcompact.text import suggestion
 
 _STAGING = ".new-"  # Starts the name of a folder that is being made or removed.
 _LOCK = ".lock"
+_STEM_CHARS = 52  # So that a numbered name stays within the limit on names.
 
 
 class Busy(Failure):
@@ -35,6 +36,8 @@ class Stored:
 
 
 class Store:
+    """The folder of all stored conversations."""
+
     def __init__(self, data: Path) -> None:
         self.data = data
         self.root = data / "conversations"
@@ -137,7 +140,7 @@ class Store:
                         release()
 
     def _claim(self, staging: Path, name: str, stem: str) -> str:
-        numbered = (stem if n == 1 else f"{stem[:52]}-{n}" for n in count(1))
+        numbered = (stem if n == 1 else f"{stem[:_STEM_CHARS]}-{n}" for n in count(1))
         for candidate in [name] if name else (c for c in numbered if not self.exists(c)):
             try:
                 staging.rename(self._path(candidate))

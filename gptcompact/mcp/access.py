@@ -56,6 +56,8 @@ def expand(text: str) -> str:
 
 @dataclass
 class ServerAccess:
+    """The way to one server, and the sign-in to it."""
+
     name: str
     config: McpServer
     cwd: Path

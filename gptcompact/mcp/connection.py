@@ -36,7 +36,7 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    """All of its methods run on the event loop. One task holds the SDK's client open."""
+    """The link to one server. Its methods run on the event loop, where a task holds it open."""
 
     def __init__(self, access: ServerAccess) -> None:
         self.access = access

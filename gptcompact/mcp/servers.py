@@ -21,7 +21,7 @@ SURVEY_SECONDS = 20  # One server that hangs must not hide the tools of the othe
 
 
 class Servers:
-    """The SDK is asynchronous, so all connections live on one event loop in another thread."""
+    """A session's MCP servers. Their connections live on one event loop in another thread."""
 
     def __init__(self, configs: Mapping[str, McpServer], cwd: Path, data: Path, keys: Keys) -> None:
         self.configs = configs

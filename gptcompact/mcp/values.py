@@ -8,6 +8,8 @@ from gptcompact.messages import Json
 
 @dataclass(frozen=True)
 class RemoteTool:
+    """A tool that a server offers."""
+
     server: str
     name: str
     description: str
@@ -33,6 +35,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class RemoteResult:
+    """What a server's tool returned."""
+
     text: str
     failed: bool
     images: tuple[str, ...]  # As `data:` URLs.

@@ -9,7 +9,7 @@ from gptcompact.config.tables import Api
 from gptcompact.errors import UsageFailure
 from gptcompact.providers.apis import api_named
 from gptcompact.providers.presets import CLOUDS, OTHER, PRESETS, Preset
-from gptcompact.text import one_line
+from gptcompact.text import NAME_CHARS, one_line
 
 DEPLOYMENT = re.compile(r"(?<=/openai/)deployments/([^/]+)$")  # Azure's older form.
 _HARMLESS_QUERY = re.compile(r"api-version=[\w.-]+", re.ASCII)
@@ -19,6 +19,8 @@ _CLOUD_ROOT = re.compile(r"(/openai|/models|/api/projects/[^/]+)?")
 
 @dataclass(frozen=True)
 class Address:
+    """A base URL, taken apart."""
+
     url: str  # Without the API's own path.
     query: str = ""
     api: Api | None = None  # If the address tells.
@@ -39,7 +41,7 @@ def read_address(written: str) -> Address:
     scheme, host, _ = origin(url)
     if scheme not in ("http", "https") or not host or " " in url or not url.isprintable():
         raise UsageFailure(
-            f"{one_line(url, 80)!r} is no base URL. Write one like http://localhost:8000/v1"
+            f"{one_line(url, NAME_CHARS)!r} is no base URL. Write one like http://localhost:8000/v1"
         )
     url = url.rstrip("/")
     for name in get_args(Api):

@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from gptcompact.messages import Message, Reasoning, Role, ToolCall
+from gptcompact.messages import Message, Reasoning, Role, ToolCall, valid_tool_name
 from gptcompact.providers.loose import parse_json
 from gptcompact.providers.presets import Dialect
 
@@ -26,7 +26,7 @@ IMAGE_REFUSED = "(An image was left out: the provider did not take it.)"
 
 _ID = re.compile(r"[a-zA-Z0-9_-]{1,40}")
 _SHORT_ID = re.compile(r"[a-zA-Z0-9]{9}")
-_NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
+_SHORT_ID_CHARS = 9
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ def _arguments(written: str) -> str:
 
 
 class Arranger:
-    """Without `tools`, calls and results become text: some servers refuse them otherwise."""
+    """Puts messages in a server's order. Without `tools`, calls and results become text."""
 
     def __init__(self, dialect: Dialect, tools: bool) -> None:
         self._dialect = dialect
@@ -123,10 +123,10 @@ class Arranger:
     def _call(self, call: ToolCall) -> ToolCall:
         wire = call.id
         while wire in self._ids or not self._valid_id(wire):
-            wire = sha256(f"{len(self._ids)} {wire!a}".encode()).hexdigest()[:9]
+            wire = sha256(f"{len(self._ids)} {wire!a}".encode()).hexdigest()[:_SHORT_ID_CHARS]
         self._ids.add(wire)
         self._waiting.setdefault(call.id, []).append(wire)
-        name = _NOT_IN_NAMES.sub("_", call.name[:64]) or "unnamed"
+        name = valid_tool_name(call.name) or "unnamed"
         fields = (wire, name, _arguments(call.arguments))
         return call if fields == (call.id, call.name, call.arguments) else ToolCall(*fields)
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 _OPENAI_REPLY = 128_000  # From GPT-5 on, this much of the window is closed to input.
+_OPENAI_WINDOW = 400_000  # A smaller window has no closed part.
 
 
 def limits(endpoint: Endpoint) -> Limits | None:
@@ -18,7 +19,7 @@ def limits(endpoint: Endpoint) -> Limits | None:
     if not (window := entry and entry.model.context_window):
         return None
     name = endpoint.model.removeprefix(f"{OPENAI.name}/")
-    capped = name.startswith("gpt-") and not name.startswith("gpt-4") and window >= 400_000
+    capped = name.startswith("gpt-") and not name.startswith("gpt-4") and window >= _OPENAI_WINDOW
     return Limits(window, window - _OPENAI_REPLY * capped, "catalogue")
 
 

@@ -15,6 +15,8 @@ _OWN_FIELDS = ("model", "messages", "input")
 
 @dataclass(frozen=True)
 class Controls:
+    """The user's settings for requests, as they are sent."""
+
     effort: str = ""
     max_reply: int | None = None
     options: Json = field(default_factory=dict)

@@ -14,7 +14,7 @@ from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.faults import Fault
 from gptcompact.providers.loose import count, dig, objects, string
 from gptcompact.providers.presets import ANTHROPIC, CLOUDS, GEMINI, LMSTUDIO, OLLAMA, OPENAI
-from gptcompact.text import one_line
+from gptcompact.text import CAUSE_CHARS, one_line
 
 if TYPE_CHECKING:
     from gptcompact.providers.transport import Transport
@@ -74,7 +74,7 @@ class ServerProbe:
         endpoint, fault = self._endpoint, self._fault
         if fault and (self.unreachable or fault.status in (401, 403)):
             raise fault.error(endpoint)
-        has = f"has {one_line(', '.join(names), 300)}" if names else "lists no models"
+        has = f"has {one_line(', '.join(names), CAUSE_CHARS)}" if names else "lists no models"
         prefix = f"{endpoint.prefix}/" if endpoint.prefix else ""
         raise UsageFailure(f"{endpoint.url} {has}. Name one with -m {prefix}NAME.")
 

@@ -22,6 +22,8 @@ _SHORTEST_KEY = 8  # Shorter ones are placeholders.
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Where a request goes, with which key, in which API."""
+
     preset: Preset
     url: str
     model: str  # Empty until the server has been asked.

@@ -18,6 +18,8 @@ LimitSource = Literal["flag", "server", "catalogue", "assumed"]
 
 @dataclass(frozen=True)
 class Request:
+    """What a model is asked, in no API's form."""
+
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     max_tokens: int | None = None  # In place of the model's usual cap.
@@ -28,6 +30,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
+    """A model's whole reply, and how it ended."""
+
     message: Message
     finish: Finish
     usage: Usage | None  # As reported, however absurd.
@@ -37,6 +41,8 @@ class Response:
 
 @dataclass(frozen=True)
 class Limits:
+    """A model's window in tokens, and where that figure came from."""
+
     window: int
     input: int  # Some providers cap the input below the window.
     source: LimitSource

@@ -8,7 +8,7 @@ from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.exchange import Overflow, ProviderError
 from gptcompact.providers.loose import count, dig, objects, parse_json, string
 from gptcompact.providers.presets import LMSTUDIO, OLLAMA
-from gptcompact.text import one_line
+from gptcompact.text import CAUSE_CHARS, one_line
 
 FaultKind = Literal["unreachable", "timeout", "transient", "rate", "quota", "refused"]
 
@@ -56,6 +56,7 @@ _LABELS = (
 _RATE = r"rate.?limit|slow_down|too many requests"
 _INVALID = r"invalid_request|invalid_argument|invalid_prompt|badrequest|content_policy"
 _GARBLED_CALL = r"tool_use_failed|output_parse_failed"  # Groq: another sample usually works.
+_MOST_QUOTAS, _LABEL_CHARS = 20, 100
 
 
 class Fault(Exception):
@@ -75,8 +76,11 @@ class Fault(Exception):
         details = objects(dig(self.problem, "details"))
         self.wait = _retry_delay(details) if wait is None else wait  # What the server asked for.
         quotas = [v.get("quotaId") for detail in details for v in objects(detail.get("violations"))]
-        labels = [*(dig(self.problem, *path.split(".")) for path in _LABELS), *quotas[:20]]
-        self._all = " ".join([self.text, *(string(label)[:100] for label in labels)])
+        labels = [
+            *(dig(self.problem, *path.split(".")) for path in _LABELS),
+            *quotas[:_MOST_QUOTAS],
+        ]
+        self._all = " ".join([self.text, *(string(label)[:_LABEL_CHARS] for label in labels)])
         self.kind = kind or self._kind()
         super().__init__(self.text)
 
@@ -139,7 +143,7 @@ class Fault(Exception):
 
     def cause(self, endpoint: Endpoint) -> str:
         """One line, with no key in it."""
-        text = one_line(endpoint.redact(self.text), 400).rstrip(".")
+        text = one_line(endpoint.redact(self.text), CAUSE_CHARS).rstrip(".")
         status = f"HTTP {self.status}" if self.status else ""
         return f"{text} ({status})" if text and status else text or status or "no reason was given"
 

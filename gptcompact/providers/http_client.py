@@ -21,6 +21,8 @@ _KEEP_SECONDS = 60
 
 
 class HttpClient(httpx2.Client):
+    """An HTTP client whose responses are bounded, and logged with `--debug`."""
+
     def __init__(self, endpoint: Endpoint, debug: DebugLog | None) -> None:
         self._endpoint, self._debug = endpoint, debug
         # Plain HTTP needs no certificates, which take 20 ms to load: this context trusts nobody.

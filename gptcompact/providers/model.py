@@ -33,6 +33,8 @@ ASSUMED_HOSTED = 128_000
 
 
 class Model:
+    """A model that can be asked, with what has been learnt of its server."""
+
     def __init__(
         self, endpoint: Endpoint, choice: ModelChoice, settings: Settings, debug: DebugLog | None
     ) -> None:

@@ -29,6 +29,7 @@ _REFUSALS = (0, 400, 404, 405, 415, 422, 500, 501)
 _TOO_HEAVY = "The request is too heavy for the provider, so the oldest images are left out."
 _BAD_IMAGE = "The provider refused an image, so that one is left out."
 _NO_MESSAGES = "This server has no Messages API, so Chat Completions is used, with no cache."
+_LEAST_OF_WAIT = 0.8  # Waits vary, so that many clients do not return at once.
 
 
 class Recovery:
@@ -134,7 +135,9 @@ class Recovery:
             raise fault.error(attempt.endpoint)
         self._attempts_left -= 1
         self._waits[fault.kind] += 1
-        delay = round(waits[0] * uniform(0.8, 1), 2) if fault.wait is None else fault.wait
+        delay = (
+            round(waits[0] * uniform(_LEAST_OF_WAIT, 1), 2) if fault.wait is None else fault.wait
+        )
         self._emit(Retry(fault.cause(attempt.endpoint), delay))
         time.sleep(delay)
 

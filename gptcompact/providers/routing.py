@@ -18,7 +18,7 @@ from gptcompact.providers.addresses import (
 from gptcompact.providers.controls import controls_of
 from gptcompact.providers.endpoint import Endpoint
 from gptcompact.providers.presets import CLOUDS, OLLAMA, OPENAI, OTHER, PRESETS, Preset, maker_of
-from gptcompact.text import one_line, suggestion
+from gptcompact.text import NAME_CHARS, one_line, suggestion
 
 LOCAL = "local"
 VARIABLE = re.compile(r"\$\{(\w+)\}")  # In the value of a header.
@@ -149,7 +149,7 @@ def _header(name: str, written: str) -> str:
 def _guess_provider(model: str, settings: Settings) -> str:
     if maker := maker_of(model):
         return maker.name
-    names, shown = provider_names(settings), one_line(model, 80)
+    names, shown = provider_names(settings), one_line(model, NAME_CHARS)
     if model.lower().endswith(".gguf"):
         raise UsageFailure(f"To run a GGUF file, write -m {LOCAL}/{model}")
     first = re.split("[/-]", model)[0]

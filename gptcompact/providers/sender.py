@@ -15,7 +15,7 @@ from gptcompact.providers.left_out import images_in
 from gptcompact.providers.recovery import Recovery
 from gptcompact.providers.signatures import bound
 from gptcompact.providers.wire import Attempt, Encoder, RequestBody
-from gptcompact.text import one_line
+from gptcompact.text import NAME_CHARS, one_line
 from gptcompact.tokens import BYTES_PER_TOKEN, MOST_CHARS_PER_TOKEN
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ _MOST_PAUSES = 10
 
 
 class Sender:
+    """Sends the requests of one model."""
+
     def __init__(self) -> None:
         self._encoder = Encoder()
         self._accepted_images: set[int] = set()
@@ -59,7 +61,7 @@ class Sender:
         if body.totals.has_images:
             self._accepted_images = set(map(hash, images_in(attempt)))
         if response.finish == "filtered":
-            reason = one_line(attempt.endpoint.redact(reader.reason), 80)
+            reason = one_line(attempt.endpoint.redact(reader.reason), NAME_CHARS)
             emit(Notice(f"{attempt.endpoint.name} stopped the reply: {reason}.", "warning"))
         return response, attempt, body
 

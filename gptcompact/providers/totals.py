@@ -6,9 +6,15 @@ from dataclasses import dataclass
 from gptcompact.messages import Message
 from gptcompact.tokens import upper_bound
 
+_UNSPACED_WORD_BYTES = 6  # Beyond one for each character.
+_SHORTEST_WORD_BYTES = 5
+_MARGIN_PERCENT = 90
+
 
 @dataclass(frozen=True)
 class RequestTotals:
+    """The measures of a request's messages."""
+
     characters: int = 0
     size: int = 0  # In bytes.
     words: int = 0
@@ -29,5 +35,7 @@ class RequestTotals:
     @property
     def fewest_tokens(self) -> int:
         """No real tokenizer goes below this, nor does a proxy that counts words or bytes."""
-        words = max(self.words, (self.size - self.characters) // 6)  # Some scripts have no spaces.
-        return min(words, self.size // 5) * 9 // 10
+        words = max(
+            self.words, (self.size - self.characters) // _UNSPACED_WORD_BYTES
+        )  # Some scripts have no spaces.
+        return min(words, self.size // _SHORTEST_WORD_BYTES) * _MARGIN_PERCENT // 100

@@ -18,6 +18,7 @@ from gptcompact.providers.signatures import is_void
 from gptcompact.providers.totals import RequestTotals
 
 _CACHE_MARKER = {"type": "ephemeral"}
+_CACHE_KEY_CHARS = 32
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Attempt:
 
 
 class RequestBody(NamedTuple):
+    """A request's bytes, with the measures that were taken in encoding it."""
+
     data: bytes
     totals: RequestTotals
     size: int  # The bytes of its text and its tools.
@@ -40,7 +43,7 @@ class RequestBody(NamedTuple):
 
 
 class Encoder:
-    """A request mostly repeats the one before it, so only its new messages are encoded."""
+    """Turns requests into bytes. Only the messages that are new since the last are encoded."""
 
     def __init__(self) -> None:
         self._last: _Encoded | None = None
@@ -90,7 +93,7 @@ def _fields(attempt: Attempt, wanted: Parameters) -> Json:
     endpoint, dialect, cache_key = attempt.endpoint, attempt.dialect, attempt.request.cache_key
     fields = {"stream": True, **endpoint.wire.fields(wanted, dialect), **dialect.extras}
     if cache_key and dialect.cache_key:  # Short enough for all, and tells them nothing.
-        fields[dialect.cache_key] = sha256(ascii(cache_key).encode()).hexdigest()[:32]
+        fields[dialect.cache_key] = sha256(ascii(cache_key).encode()).hexdigest()[:_CACHE_KEY_CHARS]
     fields = merged(fields, endpoint.controls.options)
     return {"model": endpoint.model} | {k: v for k, v in fields.items() if v is not None}
 

@@ -23,6 +23,8 @@ _MOST_HELP = 100  # Columns. A skill's description can be a paragraph.
 
 
 class Completions(Completer):
+    """Completes commands, their arguments and paths."""
+
     def __init__(self, session: Session, commands: Commands) -> None:
         self._session = session
         self._commands = commands

@@ -24,6 +24,7 @@ _MARK = re.compile(
 _STARS = {"*": (ITALIC,), "**": (BOLD,), "***": (BOLD, ITALIC)}
 _BREAK = re.compile(f"(?<=[^ \t])[ \t]|(?<=[{WIDE}])[{WIDE}]")
 _WORD = re.compile(r"[^ \t]+")
+_MARK_CHARS = 10  # More than the marks around a span take.
 
 
 def styled(screen: Screen, text: str, *styles: str) -> str:
@@ -44,7 +45,7 @@ def settled_length(text: str) -> int:
     stretches, start, end = [], 0, len(text)
     for mark in _MARK.finditer(text):
         unsure = mark.end() == len(text) or mark["open"]
-        if unsure and len(text) - mark.start() <= _LONGEST_SPAN + 10:
+        if unsure and len(text) - mark.start() <= _LONGEST_SPAN + _MARK_CHARS:
             end = mark.start()
             break
         if not mark["open"]:

@@ -34,6 +34,8 @@ _GREETING = "/help lists the commands and keys. Ctrl-D leaves."
 _MARK_PASTES, _STOP_MARKING = "\x1b[?2004h", "\x1b[?2004l"
 # A signal may stop the prompt in mid-frame: erase that, and reset the style, wrapping and cursor.
 _RESTORE = f"\r\x1b[J\x1b[0m\x1b[?7h\x1b[?25h{_STOP_MARKING}"
+_OPENING_ROWS = 4  # Of a prompt that came as an argument or through a pipe.
+_SWITCH_SECONDS = 0.0005
 
 
 def run_repl(
@@ -91,7 +93,9 @@ class _Repl:
             show_recap(terminal.screen, session.conversation)
         if self._opening:
             entry = self._opening.popleft()
-            views.show_entry(terminal.screen, views.brief(entry.text, 4 * terminal.screen.width))
+            views.show_entry(
+                terminal.screen, views.brief(entry.text, _OPENING_ROWS * terminal.screen.width)
+            )
             return entry
         if terminal.typed.queue:
             line = terminal.typed.queue.popleft()
@@ -162,7 +166,7 @@ def _adapt(commands: Commands, screen: Screen) -> None:
 def _preload(session: Session) -> None:
     """Load what the first reply needs while its prompt is being typed."""
     interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.0005)  # Each key needs the interpreter several times.
+    sys.setswitchinterval(_SWITCH_SECONDS)  # Each key needs the interpreter several times.
     with suppress(Exception):  # It fails again where it is needed, and is told there.
         session.model.warm()
         find_lexer("python")

@@ -23,6 +23,8 @@ _UNDECIDED_IN_CODE = re.compile(r"[\s`~$\\\]]*")
 _FORMULA_ENDS = {"$$": "$$", "\\[": "\\]"}  # By the line that opens a formula.
 _LANGUAGE = re.compile(r"[\w+#-]*")
 _HEADINGS = {"": (), "#": (BOLD, UNDERLINE)}
+_CODE_INDENT = 4
+_RULE_COLUMNS = 40
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class _Fenced:
     def is_closed_by(self, line: str) -> bool:
         marks, indent = line.strip(), len(line) - len(line.lstrip())
         only_marks = marks.startswith(self.marks) and not marks.strip(self.marks)
-        return only_marks and indent < self.indent + 4
+        return only_marks and indent < self.indent + _CODE_INDENT
 
     def dedented(self, line: str) -> str:
         return line[: self.indent].lstrip() + line[self.indent :]
@@ -129,7 +131,7 @@ class Markdown:
             self._screen.line(text.strip(), DIM)
             self._fenced = _Fenced(end, len(text) - len(text.lstrip()), Code(self._screen))
         elif whole and _RULE.fullmatch(text):
-            self._screen.line("─" * min(self._screen.width - 1, 40), DIM)
+            self._screen.line("─" * min(self._screen.width - 1, _RULE_COLUMNS), DIM)
         else:
             return self._begin_prose(text)
         return text
@@ -142,8 +144,8 @@ class Markdown:
     def _begin_prose(self, text: str) -> str:
         start = _START.match(text)
         assert start
-        indent, item = start["indent"].expandtabs(4), start["item"] or ""
-        if len(indent) >= 4 and not self._in_list:
+        indent, item = start["indent"].expandtabs(_CODE_INDENT), start["item"] or ""
+        if len(indent) >= _CODE_INDENT and not self._in_list:
             self._line = Code(self._screen)
             return text
         self._in_list = bool(item or (indent and self._in_list))

@@ -49,9 +49,12 @@ _STYLES = {
     "scrollbar.button": "dim reverse",
     "incsearch.current": "reverse",
 }
+_FIRST_FRAME_SECONDS = 0.05
 
 
 class Prompt:
+    """The editor in which the user writes the next entry."""
+
     def __init__(
         self,
         screen: Screen,
@@ -101,7 +104,7 @@ class Prompt:
         # Not the default selector: macOS's cannot watch /dev/tty.
         runner = asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(SelectSelector()))
         with runner:
-            runner.get_loop().call_later(0.05, when_shown)
+            runner.get_loop().call_later(_FIRST_FRAME_SECONDS, when_shown)
             text = runner.run(self._app.run_async())
         self._typed.feed(get_typeahead(self._keyboard))  # The keys that came after Enter.
         self._screen.measure()

@@ -12,6 +12,8 @@ from gptcompact.session import Session
 
 
 class Steering:
+    """Adds the queued lines to the turn that is running."""
+
     def __init__(self, terminal: Terminal, history: PromptHistory) -> None:
         self._terminal = terminal
         self._history = history

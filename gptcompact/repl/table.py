@@ -16,6 +16,8 @@ _RULE = re.compile(r":?-+:?")
 
 
 class Table:
+    """Draws one table, row by row."""
+
     def __init__(self, screen: Screen, style: str) -> None:
         self._screen = screen
         self._style = style

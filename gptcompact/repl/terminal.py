@@ -24,6 +24,8 @@ _NOTICE_STYLES = {"info": DIM, "warning": YELLOW, "error": RED}
 
 
 class Terminal:
+    """The REPL's listener, and its way to ask questions."""
+
     def __init__(self) -> None:
         self.screen = Screen(sys.stdout)
         self.keyboard = Keyboard()

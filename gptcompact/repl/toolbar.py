@@ -16,6 +16,8 @@ _BETWEEN = " · "
 
 @dataclass(frozen=True)
 class Toolbar:
+    """The parts of the row, before they are fitted to a width."""
+
     name: str
     model: str
     bar: str  # It draws the first figure.

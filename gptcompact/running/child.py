@@ -22,7 +22,7 @@ Listener = Callable[[bytes], None]  # Hears each chunk of output, and b"" in eac
 
 
 class Child:
-    """Without `stdin`, the command's two streams both go to `output`, in their order."""
+    """A running command. Without `stdin`, its two streams both go to `output`, in their order."""
 
     def __init__(
         self,

@@ -21,7 +21,7 @@ class _Listing:
 
 
 class GuardedPaths:
-    """It lists a folder again only if that has changed, as it runs before each command."""
+    """The paths to guard under a folder. Only folders that changed are listed again."""
 
     def __init__(self, top: Path, depth: float) -> None:
         self._top, self._depth = top, depth

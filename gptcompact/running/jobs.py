@@ -16,7 +16,7 @@ _LISTED_CHARS = 100
 
 
 class Job:
-    """A thread keeps its pipe empty, so that it never blocks on its own output."""
+    """A command in the background. A thread keeps its pipe empty, so that it never blocks."""
 
     def __init__(self, number: int, command: str, child: Child, seconds: float) -> None:
         self.number, self.command = number, command

@@ -11,6 +11,8 @@ _MOST_BYTES = 256 * 1024  # Of one interval. The lines before them are only coun
 
 
 class LiveLines:
+    """Gathers chunks of output, and passes whole lines to `show`."""
+
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show
         self._waiting = bytearray()

@@ -23,6 +23,8 @@ _HOME_SECRETS = (  # Those that their names do not give away.
 
 
 class Sandbox:
+    """The confinement of one session's commands."""
+
     def __init__(self, cwd: Path, temporary: Path, private: Iterable[Path]) -> None:
         self._work, self._temporary = cwd.resolve(), temporary.resolve()
         self._private = list(private)

@@ -16,7 +16,7 @@ WAY_OUT = (
 
 @dataclass(frozen=True)
 class Walls:
-    """All its paths exist, and have their links resolved."""
+    """What a sandbox lets commands do. All its paths exist, and have their links resolved."""
 
     work: Path
     temporary: Path

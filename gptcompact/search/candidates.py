@@ -12,6 +12,8 @@ _RELATIVE = 0.6  # What a word counts that only starts like the query's.
 _NEIGHBOURS = ((1, 0.5), (-1, 0.35), (2, 0.3), (-2, 0.25), (3, 0.15), (-3, 0.15))
 _TOPIC = 0.1  # Each passage nearby that has the word adds a little, beside the best of them.
 _MAX_ROWS = 8_000  # Read for one query, over all of its terms.
+_FEWEST_SHARES = 4  # So one term reads no more than this part of those rows.
+_AFTER_MATCH, _BEFORE_MATCH = 0.4, 0.3  # The neighbours' share in the rough score.
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ class Postings:
 
 
 def gather(scope: Scope, terms: tuple[Term, ...]) -> list[Postings]:
-    return [Postings.of(scope, term, _MAX_ROWS // max(4, len(terms))) for term in terms]
+    return [
+        Postings.of(scope, term, _MAX_ROWS // max(_FEWEST_SHARES, len(terms))) for term in terms
+    ]
 
 
 def expression(term: Term) -> str:
@@ -64,5 +68,8 @@ def best_first(scope: Scope, postings: list[Postings], wanted: int) -> list[int]
         every = " AND ".join(expression(found.term) for found in present)
         scores |= dict.fromkeys(scope.rows(every, wanted), sum(found.weight for found in present))
     own = scores.get
-    rough = ((s + 0.4 * own(row - 1, 0) + 0.3 * own(row + 1, 0), row) for row, s in scores.items())
+    rough = (
+        (s + _AFTER_MATCH * own(row - 1, 0) + _BEFORE_MATCH * own(row + 1, 0), row)
+        for row, s in scores.items()
+    )
     return [row for _, row in sorted(rough, reverse=True)]

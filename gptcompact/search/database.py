@@ -34,9 +34,12 @@ _FORMS: dict[str, Callable[[str, str], str]] = {
     "triples": lambda text, folded: " ".join(folded.split()) + "  ",  # Each character starts one.
 }
 _MAX_TRIPLES = 32
+_BATCH_ROWS = 1_000
 
 
 class Passage(NamedTuple):
+    """A piece of a message, as the index holds it."""
+
     row: int
     id: str
     role: str  # "material" for what came in the user's role but not from the user.
@@ -84,7 +87,7 @@ def add(db: sqlite3.Connection, passages: list[Passage]) -> None:
 def remove(db: sqlite3.Connection, start: int, stop: int) -> None:
     """Take out the logs and passages in a range of rows."""
     found = db.execute("SELECT * FROM passages WHERE row >= ? AND row < ?", (start, stop))
-    while batch := found.fetchmany(1_000):
+    while batch := found.fetchmany(_BATCH_ROWS):
         _post(db, "delete", [_checked(*row) for row in batch])
     db.execute("DELETE FROM passages WHERE row >= ? AND row < ?", (start, stop))
     db.execute("DELETE FROM logs WHERE key >= ? AND key < ?", (start, stop))

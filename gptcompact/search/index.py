@@ -17,16 +17,16 @@ from gptcompact.log.records import State
 from gptcompact.messages import position
 from gptcompact.search import database, indexer, ranking, related
 from gptcompact.search.database import CONVERSATION_SHIFT, Passage, Scope, transaction
-from gptcompact.search.effort import Workload
 from gptcompact.search.indexer import Indexer
 from gptcompact.search.query import Query
 from gptcompact.search.ranking import Hit, Owner
+from gptcompact.search.workload import Workload
 
 T = TypeVar("T")
 Finder = Callable[[Scope, Owner], list[Hit]]
 
-PATIENCE = 2.0  # Seconds to wait for another process, before working in memory.
-HASTE = 0.03  # The same before a turn, when the user is waiting.
+WAIT_SECONDS = 2.0  # For another process, before working in memory.
+HASTY_SECONDS = 0.03  # The same before a turn, when the user is waiting.
 HASTY_BYTES = 128_000  # What is indexed before a turn at most.
 _MAX_LIMIT = 100_000
 _UNAVAILABLE = ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "PERM", "IOERR", "PROTOCOL")
@@ -35,8 +35,7 @@ _TROUBLE = (sqlite3.Error, OSError, TypeError, UnicodeDecodeError, OverflowError
 
 
 class Index:
-    """`warn` hears of each conversation that `search` could not read in full, and `announce`
-    how far it has come, if it must index much first."""
+    """The full-text index. `warn` hears of what could not be read, `announce` of long work."""
 
     def __init__(
         self,
@@ -75,7 +74,7 @@ class Index:
             entries = self._update(db, group, Workload(HASTY_BYTES))
             return _find(db, entries, partial(related.related, prompt=prompt, limit=limit), skip)
 
-        return (self._run(work, {name: folder}, HASTE) or []) if limit > 0 else []
+        return (self._run(work, {name: folder}, HASTY_SECONDS) or []) if limit > 0 else []
 
     def update(self, name: str, folder: Folder) -> None:
         self._run(lambda db, group: self._update(db, group, Workload()), {name: folder})
@@ -90,7 +89,7 @@ class Index:
         with self._writing, reported("delete", path), lock(path.with_suffix(".lock"), wait=True):
             with suppress(*_TROUBLE):
                 if path.exists():
-                    with closing(database.open_index(path, PATIENCE)) as db:
+                    with closing(database.open_index(path, WAIT_SECONDS)) as db:
                         database.forget(db, names)
                         database.scrub(db)
                     return
@@ -98,7 +97,7 @@ class Index:
 
     def close(self) -> None:
         """Free what is held in memory. The file is open only during a call."""
-        if self._memory_lock.acquire(timeout=HASTE):  # An exit does not wait for indexing.
+        if self._memory_lock.acquire(timeout=HASTY_SECONDS):  # An exit does not wait for indexing.
             if self._memory:
                 self._memory.close()
             self._memory, self._in_memory = None, {}
@@ -108,7 +107,7 @@ class Index:
         self,
         work: Callable[[sqlite3.Connection, Mapping[str, Folder]], T],
         group: Mapping[str, Folder],
-        wait: float = PATIENCE,
+        wait: float = WAIT_SECONDS,
     ) -> T | None:
         """Work in the file, or in a new one if it is damaged, or else in memory."""
         if self._path and all(folder.path for folder in group.values()):
@@ -121,7 +120,7 @@ class Index:
                         break
                     with suppress(OSError):
                         database.discard(self._path)
-        with _held(self._memory_lock, wait == HASTE) as held:
+        with _held(self._memory_lock, wait == HASTY_SECONDS) as held:
             return work(self._memory_for(group), group) if held else None
 
     def _memory_for(self, group: Mapping[str, Folder]) -> sqlite3.Connection:
@@ -139,14 +138,14 @@ class Index:
         return self._memory
 
     def _update(
-        self, db: sqlite3.Connection, group: Mapping[str, Folder], effort: Workload
+        self, db: sqlite3.Connection, group: Mapping[str, Folder], workload: Workload
     ) -> list[Indexer]:
         with transaction(db, "DEFERRED"):
             entries = [Indexer(db, name, folder) for name, folder in group.items()]
         if behind := [entry for entry in entries if entry.pending]:
-            with _held(self._writing, hasty=effort.budget < math.inf) as held:
+            with _held(self._writing, hasty=workload.budget < math.inf) as held:
                 if held:
-                    indexer.update(db, behind, effort)
+                    indexer.update(db, behind, workload)
         return entries
 
 
@@ -184,7 +183,7 @@ def _find(
 
 @contextmanager
 def _held(mutex: "threading.Lock", hasty: bool) -> Iterator[bool]:
-    held = mutex.acquire(timeout=HASTE if hasty else -1)
+    held = mutex.acquire(timeout=HASTY_SECONDS if hasty else -1)
     try:
         yield held
     finally:

@@ -13,9 +13,9 @@ from gptcompact.log.reader import log_name
 from gptcompact.messages import Message
 from gptcompact.search import database
 from gptcompact.search.database import CONVERSATION_SHIFT, LOG_SHIFT, Passage, transaction
-from gptcompact.search.effort import Workload
 from gptcompact.search.pages import message_text, passages
 from gptcompact.search.source import LogFile, Stamp, stamps
+from gptcompact.search.workload import Workload
 
 _BATCH_BYTES = 2**21
 _LINE_COST = 150  # What handling a line costs, in bytes of text that would take as long.
@@ -47,7 +47,7 @@ class Indexer:
 
     def __init__(self, db: sqlite3.Connection, name: str, folder: Folder) -> None:
         self._db, self.name, self.folder = db, name, folder
-        self._effort = Workload()
+        self._workload = Workload()
         self._problems: list[str] = []
         try:
             self.stamps = stamps(folder)
@@ -83,10 +83,10 @@ class Indexer:
                 size -= span.high - span.low if span else 0
         return size
 
-    def update(self, number: int, effort: Workload) -> None:
+    def update(self, number: int, workload: Workload) -> None:
         """Index one log. Call it within a transaction."""
-        self._effort = effort
-        effort.spend(_LOG_COST)
+        self._workload = workload
+        workload.spend(_LOG_COST)
         file = self._open(number) if number in self.stamps else None
         # A conversation that was removed meanwhile must not get its name back into the index.
         self.id = _find(self._db, self.name) or (self._register() if file else 0)
@@ -150,9 +150,9 @@ class Indexer:
         size = 0
         for reach, message in lines:
             cost = _LINE_COST + abs(reach - at) + file.size(message)
-            if cost > self._effort.left:
+            if cost > self._workload.left:
                 break  # What is left of the budget may still serve another log.
-            self._effort.spend(cost)
+            self._workload.spend(cost)
             at, size = reach, size + cost
             batch += [message] if message else []
             if size >= _BATCH_BYTES:
@@ -162,17 +162,17 @@ class Indexer:
             yield at, batch
 
 
-def update(db: sqlite3.Connection, indexers: Sequence[Indexer], effort: Workload) -> None:
+def update(db: sqlite3.Connection, indexers: Sequence[Indexer], workload: Workload) -> None:
     """Small logs share a transaction, since each commit costs the word tables a new segment."""
-    if effort.announce:
-        effort.expected = sum(indexer.pending_size() for indexer in indexers)
+    if workload.announce:
+        workload.expected = sum(indexer.pending_size() for indexer in indexers)
     logs = deque((indexer, number) for indexer in indexers for number in indexer.pending)
-    while logs and effort.left > 0:
-        enough = min(effort.spent + _BATCH_BYTES, effort.budget)
+    while logs and workload.left > 0:
+        enough = min(workload.spent + _BATCH_BYTES, workload.budget)
         with transaction(db):
-            while logs and effort.spent < enough:
+            while logs and workload.spent < enough:
                 indexer, number = logs.popleft()
-                indexer.update(number, effort)
+                indexer.update(number, workload)
 
 
 def _find(db: sqlite3.Connection, name: str) -> int:

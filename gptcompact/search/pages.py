@@ -17,6 +17,8 @@ _LINE = re.compile(rf"[^\n]{{1,{LINE_CHARS}}}\n?|\n")
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """Some lines of a message."""
+
     text: str
     next_offset: int | None
     total_lines: int

@@ -13,10 +13,13 @@ _MAX_LITERALS = 4
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”|`([^`]+)`')
 _CODE_SHAPE = re.compile(r"\w[_./:\\@=]+\w|[a-z][A-Z]|[A-Za-z]-?\d|\d-?[A-Za-z]{3}|^--\w")
 _AROUND = "\"'`“”()[]{}<>,.;:!?"
+_SHORTEST_PREFIX, _LONGEST_PREFIX = 4, 7
 
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """One word of a query, in the forms that it is searched for."""
+
     word: str
     forms: tuple[str, ...]  # The word and its irregular relatives.
     roots: tuple[str, ...]  # How they start.
@@ -29,12 +32,18 @@ class Term:
     @property
     def prefix(self) -> str:
         """Words that start so are probably related. Empty if too many others start so too."""
-        stem = root(self.word)[:7]
-        return stem if len(stem) >= 4 and self.word.isalpha() and not is_unspaced(stem) else ""
+        stem = root(self.word)[:_LONGEST_PREFIX]
+        return (
+            stem
+            if len(stem) >= _SHORTEST_PREFIX and self.word.isalpha() and not is_unspaced(stem)
+            else ""
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """A query, taken apart into words and exact texts."""
+
     text: str
     words: tuple[str, ...]
     terms: tuple[Term, ...]

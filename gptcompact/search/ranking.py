@@ -9,9 +9,9 @@ from itertools import combinations, islice, pairwise
 from gptcompact.search.candidates import best_first, gather
 from gptcompact.search.database import Passage, Scope
 from gptcompact.search.english import TIMES
+from gptcompact.search.matches import PassageMatch, exact_pattern, find_exact
 from gptcompact.search.pages import count_lines
 from gptcompact.search.query import Query
-from gptcompact.search.reading import PassageMatch, exact_pattern, find_exact
 from gptcompact.search.words import fold
 
 # The conversation that a passage is from, or None if it may not be shown.
@@ -29,10 +29,15 @@ _ALIKE = 0.4  # The share of their words that two drafts of one text have in com
 _MOST_COMPARED = 40
 _PAIR_CHARS = 8
 _MOST_QUOTED_LINES = 12
+_SATURATION, _LENGTH_WEIGHT = 0.6, 0.3  # BM25's k1 and b.
+_LABEL_CHARS = 30
+_WORD_CHARS = 20  # An excerpt goes on this far after the start of its last word.
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """An excerpt that a search found, and where it is from."""
+
     conversation: str
     id: str
     role: str
@@ -140,11 +145,11 @@ def _is_accident(reading: PassageMatch, query: Query) -> bool:
 
 def _fit(reading: PassageMatch, query: Query) -> float:
     """BM25 with credit from the neighbours, and more for words that stand together."""
-    length = 0.7 + 0.3 * max(1, len(reading.folded) / _USUAL_CHARS)
+    length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * max(1, len(reading.folded) / _USUAL_CHARS)
     fit = 0.0
     for term, found in enumerate(reading.postings):
         times = len(reading.places[term]) or 1
-        own = reading.share(term) * times * 1.6 / (times + 0.6 * length)
+        own = reading.share(term) * times * (1 + _SATURATION) / (times + _SATURATION * length)
         fit += found.credit(reading.passage.row, own)
     together = reading.densest()[1]
     if len(together) > 1:
@@ -170,7 +175,7 @@ def _prior(reading: PassageMatch, query: Query) -> float:
 
 def _is_by_subject(role: str, text: str, query: Query) -> bool:
     """People tell of themselves. In a pasted chat or minutes, a name heads what was said."""
-    label = text[:30].partition(":")[0]
+    label = text[:_LABEL_CHARS].partition(":")[0]
     pronouns = {"user": ("i", "my"), "assistant": ("you", "your")}.get(role, ())
     return any(word in query.words for word in (label, *pronouns))
 
@@ -190,7 +195,7 @@ def _hit(name: str, reading: PassageMatch, query: Query, score: float) -> Hit:
     else:
         start, terms = reading.densest()
         ends = (min(at for at in reading.places[term] if at >= start) for term in terms)
-        line, text = reading.excerpt(start, max(ends, default=start) + 20)
+        line, text = reading.excerpt(start, max(ends, default=start) + _WORD_CHARS)
     role = reading.passage.role.replace("material", "user")
     return Hit(name, reading.passage.id, role, line, text, round(score, 4))
 

@@ -6,9 +6,9 @@ from itertools import islice
 from gptcompact.search.candidates import Postings, best_first, rarity
 from gptcompact.search.database import Scope
 from gptcompact.search.english import EVERYDAY, STOP_WORDS
+from gptcompact.search.matches import PassageMatch, find_exact
 from gptcompact.search.query import MAX_CHARS, MAX_TERMS, Query, Term, literals
 from gptcompact.search.ranking import SPEAKERS, Hit, Owner, replies, showable, top
-from gptcompact.search.reading import PassageMatch, find_exact
 from gptcompact.search.words import fold, is_unspaced, root, words
 
 _POOL = 30
@@ -17,6 +17,8 @@ _RARE_SHARE, _RARE_COUNT = 0.04, 6
 _COVERAGE, _LONE_COVERAGE = 0.5, 0.65
 _ENOUGH_WORDS = 4  # So many rare words together match clearly, whatever else is in the sentence.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[\n。！？]")
+_LEAST_SIZE = 100  # A shorter history is weighed as if it had so many passages.
+_EVERYDAY_WEIGHT = 0.3
 
 
 def related(scope: Scope, owner: Owner, prompt: str, limit: int) -> list[Hit]:
@@ -48,7 +50,8 @@ class _Clearness:
         self.rare = {n for n in telling if max(postings[n].count, len(postings[n].rows)) <= most}
         # A word that the history lacks would otherwise outweigh all that it has.
         self._weights = [
-            rarity(found.count or _RARE_COUNT, max(size, 100)) * (1 if n in telling else 0.3)
+            rarity(found.count or _RARE_COUNT, max(size, _LEAST_SIZE))
+            * (1 if n in telling else _EVERYDAY_WEIGHT)
             for n, found in enumerate(postings)
         ]
         self._sentences = [

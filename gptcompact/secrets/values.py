@@ -32,6 +32,7 @@ _IN_PLACE = (
 )
 _TOKEN = re.compile(r"[A-Za-z0-9+/_-]{20,}+={0,2}")
 _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{12,}")
+_SHORTEST_KEY, _SHORTEST_KEY_WITH_DIGITS = 14, 8
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ def in_file(text: str) -> Iterator[Secret]:
 
 def is_real_key(value: str) -> bool:
     """Local servers take keys such as "ollama", which are also ordinary words."""
-    return len(value) >= 14 or (len(value) >= 8 and any(map(str.isdigit, value)))
+    return len(value) >= _SHORTEST_KEY or (
+        len(value) >= _SHORTEST_KEY_WITH_DIGITS and any(map(str.isdigit, value))
+    )
 
 
 def _is_secret_name(name: str) -> bool:

@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 @dataclass
 class Session:
+    """An open conversation, with the model, the tools and the settings that work on it."""
+
     settings: Settings
     paths: Paths
     cwd: Path

@@ -12,6 +12,8 @@ S = TypeVar("S")  # The session.
 
 
 class SessionHooks(Protocol[S]):
+    """The hooks, as a session sees them."""
+
     def add_first(
         self, name: str, point: type[P], hook: Callable[[S, P], Verdict | None]
     ) -> None: ...
@@ -20,6 +22,8 @@ class SessionHooks(Protocol[S]):
 
 
 class SessionTool(Protocol):
+    """A tool, as a session sees it."""
+
     @property
     def spec(self) -> ToolSpec: ...
 

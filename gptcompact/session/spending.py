@@ -8,6 +8,8 @@ from gptcompact.session.core import Session
 
 @dataclass(frozen=True)
 class Spending:
+    """The requests, tokens and cost of a run."""
+
     steps: int = 0  # Requests of every purpose.
     total: Usage = field(default_factory=Usage)
     on_summaries: Usage = field(default_factory=Usage)

@@ -43,6 +43,8 @@ class SavedText:
 
 @dataclass(frozen=True)
 class Library:
+    """All the skills and saved prompts that were found, by name."""
+
     skills: Mapping[str, SavedText] = field(default_factory=dict)
     prompts: Mapping[str, SavedText] = field(default_factory=dict)
     problems: tuple[str, ...] = ()  # Why each unusable file was passed over.

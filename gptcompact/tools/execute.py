@@ -42,6 +42,8 @@ _UNATTENDED = {
 
 @dataclass(frozen=True)
 class CommandRun:
+    """A command's output, and how it ended."""
+
     command: str
     output: str
     notes: str  # How it ended, unless plainly well.

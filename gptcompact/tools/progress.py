@@ -13,6 +13,7 @@ from gptcompact.tools.registry import BOOLEAN, STRING, Tool, ToolError, ToolUse,
 
 _STATUSES = get_args(TodoStatus)
 _MARKS = {"pending": "[ ]", "in_progress": "[>]", "paused": "[=]", "completed": "[x]"}
+_UNDERSHOOT = 0.9  # Models miss a length by a little.
 
 
 def show_todos(todos: Iterable[Todo]) -> str:
@@ -50,7 +51,7 @@ def _new_session(use: ToolUse) -> str:
     if not summary:
         raise ToolError("The summary is blank. Call new_session again with one.")
     if (tokens := gauge.scale * gauge.count(summary)) > gauge.handover_room:
-        share = gauge.handover_room / tokens * 0.9
+        share = gauge.handover_room / tokens * _UNDERSHOOT
         raise ToolError(f"The summary is too long. Call again with {share:.0%} of its length.")
     return "Handover requested."
 

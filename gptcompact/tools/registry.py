@@ -38,6 +38,8 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclass(frozen=True)
 class Result:
+    """What a tool returns."""
+
     text: str
     failed: bool = False
     diff: str = ""
@@ -65,6 +67,8 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool: what the model is told of it, and the function that runs it."""
+
     spec: ToolSpec
     run: Callable[[ToolUse], Result | str]
     offered: Callable[[Settings], bool] = lambda settings: settings.tools

@@ -19,6 +19,7 @@ _FAILED = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]", re.MUL
 _HEADER_CHARS = 200  # Codex states the exit code above the command's own output.
 _OWN_KINDS = ("user.text", "unknown")  # Of an unknown part, the text must tell.
 _OWN_TYPES = ("response_item", "session_meta", "function_call", "function_call_output")
+_MOST_CALLS = 128  # In one message. OpenAI accepts no more.
 
 
 def recognises(rows: list[Row]) -> bool:
@@ -46,7 +47,7 @@ def _add(messages: list[Message], message: Message) -> None:
 
 
 def _has_room(message: Message) -> bool:
-    return message.role == "assistant" and len(message.calls) < 128  # OpenAI accepts no more.
+    return message.role == "assistant" and len(message.calls) < _MOST_CALLS
 
 
 def _roll_back(messages: list[Message], event: Row) -> None:

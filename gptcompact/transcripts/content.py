@@ -1,11 +1,10 @@
 """A message's content, in any of the spellings that OpenAI, Anthropic and pi have for it."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from gptcompact.messages import Message, Role, ToolCall
+from gptcompact.messages import Message, Role, ToolCall, valid_tool_name
 from gptcompact.transcripts.arguments import loads
 from gptcompact.transcripts.rows import Row
 
@@ -22,6 +21,8 @@ _REASONING = ("thinking", "redacted_thinking", "reasoning")
 
 @dataclass
 class Content:
+    """The parts of one message, sorted by kind."""
+
     texts: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
@@ -88,7 +89,7 @@ def free_call(call_id: str, name: str, text: str) -> ToolCall:
     """A call that took free text, in the form that providers demand of every call."""
     is_object = isinstance(loads(text), dict)
     arguments = text if is_object else json.dumps({"input": text}, ensure_ascii=False)
-    return ToolCall(call_id, re.sub(r"[^A-Za-z0-9_-]", "_", name[:64]), arguments)
+    return ToolCall(call_id, valid_tool_name(name), arguments)
 
 
 def absent(what: str) -> str:

@@ -13,6 +13,7 @@ _REPLACE = re.compile(r"\n[>+]{7} REPLACE")
 _OLD = re.compile(r"old|search|find|before|original|target_?content", re.IGNORECASE)
 _NEW = re.compile(r"new|replace|after|updated", re.IGNORECASE)
 _BODY = re.compile(r"content|text|body|code|data", re.IGNORECASE)
+_PREAMBLE_CHARS = 300  # That may stand before a patch.
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +55,9 @@ def _patch(text: str, path: str) -> Iterator[Edit]:
     """The edits in a patch. `path` is the file that the call names beside it, if any."""
     if path and _SEARCH.match(text):
         return _blocks(text, path)
-    is_patch = text.startswith(("--- ", "diff --git ")) or "*** Begin Patch" in text[:300]
+    is_patch = (
+        text.startswith(("--- ", "diff --git ")) or "*** Begin Patch" in text[:_PREAMBLE_CHARS]
+    )
     return _hunks(text if is_patch else "")
 
 

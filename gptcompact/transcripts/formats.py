@@ -28,6 +28,8 @@ _CONVERSATION_KEYS = frozenset({"mapping", "chat_messages", "messages"})
 
 @dataclass(frozen=True)
 class Transcript:
+    """One conversation that was read from another tool's file."""
+
     format: str
     title: str  # Empty where the file names none.
     messages: list[Message]

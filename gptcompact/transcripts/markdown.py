@@ -19,6 +19,7 @@ _FENCE = re.compile(r"( *)(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 # Outside a fence, these could hide the rest of the page or pass for one of its headings.
 _UNRULY = re.compile(r"<[!?/A-Za-z]|^[ >]*+#+ +(?:User|Assistant|System|Result)\b")
 _CODE_SPAN = re.compile(r"`[^`]++`")
+_HEADING_CHARS = 200
 
 
 def to_markdown(messages: Iterable[Message], title: str) -> str:
@@ -78,4 +79,4 @@ def _fenced(text: str, language: str = "") -> str:
 
 
 def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text, 200))
+    return _MARKUP.sub(r"\\\g<0>", one_line(text, _HEADING_CHARS))

@@ -25,7 +25,7 @@ class JournalEntry:
 
 
 class Journal:
-    """Each note is a file, named by the id of a message in its turn and by what it is about."""
+    """A conversation's changes to files. Each entry is a file, named by its turn and subject."""
 
     def __init__(self, folder: Folder, is_secret: Callable[[FileChange], bool]) -> None:
         self.folder = folder

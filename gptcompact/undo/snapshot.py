@@ -25,10 +25,12 @@ _STATUS = ("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-sub
 
 
 class GitFailed(Failure):
-    pass
+    """Git gave an error, or took too long."""
 
 
 class Snapshot:
+    """The files of a work tree as they were when this was made."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._config = {"core.fsmonitor": "false"}

@@ -17,6 +17,8 @@ CHANGED_MEANWHILE = "it was also changed by something else during the turn"
 
 @dataclass(frozen=True)
 class Version:
+    """A file's content and mode at one moment."""
+
     digest: str = ""  # Empty if there was no file.
     mode: int = 0
     data: bytes | None = b""  # None if no copy is kept. A link's is its target.
@@ -31,6 +33,8 @@ class Version:
 
 @dataclass(frozen=True)
 class FileChange:
+    """One file before and after."""
+
     path: str
     before: Version
     after: Version

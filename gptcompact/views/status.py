@@ -22,7 +22,7 @@ def stored_status(name: str, folder: DiskFolder, settings: Settings) -> Json:
     return status_data(name, str(folder.path / log_name(log.number)), log, gauge, settings)
 
 
-def spending(spent: Usage, on_summaries: Usage) -> Json:
+def spending_data(spent: Usage, on_summaries: Usage) -> Json:
     return {
         "usage": {"input": spent.input, "cached": spent.cached, "output": spent.output},
         "cached_share": round(spent.cached / spent.input, 4) if spent.input else 0.0,
@@ -51,7 +51,7 @@ def status_data(name: str, path: str, log: Log, gauge: Gauge, settings: Settings
         else None,
         "compactions": state.compactions,
         "pins": len(state.pins),
-        **spending(state.spent, state.spent_on_summaries),
+        **spending_data(state.spent, state.spent_on_summaries),
         "log": path,
     }
 

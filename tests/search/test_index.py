@@ -11,7 +11,7 @@ import pytest
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.records import State
 from gptcompact.messages import Message
-from gptcompact.search import Index, effort, source
+from gptcompact.search import Index, source, workload
 from gptcompact.search import index as index_module
 from tests.support.stocked import Library
 
@@ -103,7 +103,7 @@ def test_a_harmed_index_gives_the_same_results(library, harm):
 
 
 def test_an_index_that_another_process_holds(library, monkeypatch):
-    monkeypatch.setattr(index_module, "PATIENCE", 0.01)
+    monkeypatch.setattr(index_module, "WAIT_SECONDS", 0.01)
     conversation = library.save("a", "a badger")
     library.find("badger")
     conversation.append(Message("user", "a walrus"))
@@ -183,7 +183,7 @@ def test_lines_longer_and_shorter_than_a_block_are_each_indexed_once(library, mo
 
 
 def test_only_long_indexing_tells_how_far_it_has_come(library, monkeypatch):
-    monkeypatch.setattr(effort, "_LEAST_ANNOUNCED", 50_000)
+    monkeypatch.setattr(workload, "_LEAST_ANNOUNCED", 50_000)
     told = []
     library.index = Index(library.path, announce=told.append)
     conversation = library.save("a", *["walrus " * 200] * 100)

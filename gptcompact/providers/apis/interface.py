@@ -26,6 +26,8 @@ class Parameters:
 
 @dataclass(frozen=True)
 class WireApi:
+    """One API: how a request is written, and how its reply is read."""
+
     path: str
     items_key: str  # The field of the body that holds the messages.
     items: Callable[[Sequence[WireMessage], Dialect], list[Json]]

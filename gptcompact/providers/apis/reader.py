@@ -32,10 +32,13 @@ _WORTH_ANOTHER_TRY = (  # The server failed, or the model garbled a call.
     *("error", "insufficient_system_resource", "abort", "schema_enforcement_failed"),
     *("malformed_", "unexpected_tool_call"),
 )
+_ABSURD_DOLLARS = 1e6
 
 
 @dataclass
 class PartialCall:
+    """A tool call that is still streaming in."""
+
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -149,4 +152,4 @@ def stated_cost(usage: Json) -> float | None:
 
 
 def _dollars(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value < 1e6 else None
+    return float(value) if type(value) in (int, float) and 0 <= value < _ABSURD_DOLLARS else None

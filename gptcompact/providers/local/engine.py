@@ -10,10 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from gptcompact.providers.exchange import ProviderError
-from gptcompact.text import decode, one_line
+from gptcompact.text import CAUSE_CHARS, decode, one_line
 
 
 class Engine:
+    """The llama.cpp process of one model."""
+
     def __init__(self, file: Path, window: int) -> None:
         self.key = secrets.token_urlsafe(24)
         self._file = file
@@ -42,7 +44,7 @@ class Engine:
             return f"{address}/v1"
         self._log.seek(0)
         errors = re.findall(r"(?:error|failed)\b.*", decode(self._log.read()))
-        cause = one_line(errors[0], 200) if errors else "it stopped without a reason"
+        cause = one_line(errors[0], CAUSE_CHARS) if errors else "it stopped without a reason"
         raise ProviderError(
             f"llama.cpp could not load {self._file}: {cause}. Check that the file is whole,"
             " and that it fits in memory with its window (--context-window)."

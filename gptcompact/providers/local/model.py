@@ -28,6 +28,8 @@ _WINDOW_VARIABLE = "GPTCOMPACT_LOCAL_WINDOW"
 
 
 class LocalModel(Model):
+    """A GGUF model on this machine."""
+
     def __init__(
         self, choice: ModelChoice, settings: Settings, debug: DebugLog | None, ask: Ask
     ) -> None:

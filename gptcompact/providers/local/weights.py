@@ -10,17 +10,20 @@ from typing import Any
 
 from gptcompact.errors import Failure, UsageFailure
 from gptcompact.events import Ask, Emit, Progress, Question, Refusal
-from gptcompact.text import one_line
+from gptcompact.text import CAUSE_CHARS, one_line
 
 DEFAULT = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
 _USUAL_QUANTS = ("Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M", "Q8_0")
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 _HEADER_BYTES = 1 << 20
+_LOOKUP_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Repository:
+    """A model on Hugging Face, and the quantization that is wanted."""
+
     name: str
     quant: str = ""
 
@@ -86,7 +89,7 @@ def fetch(repository: Repository, ask: Ask, emit: Emit) -> Path:
         return _download(repository, ask, emit)
     except (OSError, ValueError, RuntimeError, HTTPError) as problem:
         raise Failure(
-            f"Cannot download {repository.name}: {one_line(str(problem), 200).rstrip('.')}."
+            f"Cannot download {repository.name}: {one_line(str(problem), CAUSE_CHARS).rstrip('.')}."
             " Check the name, the network and the free space; a gated model needs HF_TOKEN."
         ) from None
 
@@ -95,10 +98,10 @@ def _download(repository: Repository, ask: Ask, emit: Emit) -> Path:
     from huggingface_hub import constants, hf_hub_download, model_info
 
     emit(Progress(f"Looking up {repository.name}"))
-    info = model_info(repository.name, files_metadata=True, timeout=20)
+    info = model_info(repository.name, files_metadata=True, timeout=_LOOKUP_SECONDS)
     sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
     if not (names := files_of_quant(sizes, repository.quant)):
-        has = one_line(", ".join(name for name in sizes if name.endswith(".gguf")), 400)
+        has = one_line(", ".join(name for name in sizes if name.endswith(".gguf")), CAUSE_CHARS)
         raise UsageFailure(
             f"{repository.name} has no {repository.quant} file, only {has}. Name one as :QUANT."
             if has

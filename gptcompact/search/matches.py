@@ -16,12 +16,16 @@ _MAX_PLACES = 6
 
 @dataclass(frozen=True, slots=True)
 class Exact:
+    """Where an exact text stands in a passage."""
+
     start: int
     end: int
     whole: bool  # Not a part of a longer word.
 
 
 class PassageMatch:
+    """One passage, with the places of the query's words in it."""
+
     def __init__(self, passage: Passage, postings: list[Postings]) -> None:
         self.passage = passage
         self.folded = fold(passage.text)
