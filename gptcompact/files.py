@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from gptcompact.errors import LimitReached
+from gptcompact.text import size_limit
 
 MOST_INPUT_BYTES = 64 * 1024 * 1024
 _UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
@@ -18,7 +19,7 @@ def read_limited(file: IO[bytes], name: str, most: int) -> bytes:
     data = file.read(most + 1)
     if len(data) > most:
         raise LimitReached(
-            f"{name} is larger than the limit of {most >> 20} MB. Filter or split it."
+            f"{name} is larger than the limit of {size_limit(most)}. Filter or split it."
         )
     return data
 

@@ -73,3 +73,9 @@ def encodable(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def size_limit(size: int) -> str:
+    """A round number of bytes."""
+    kilobytes = size // 1024
+    return f"{kilobytes} KB" if kilobytes < 1024 else f"{kilobytes // 1024} MB"

@@ -14,6 +14,7 @@ from gptcompact.secrets import holds_secrets
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
 from gptcompact.session.seen import digest_of
+from gptcompact.text import size_limit
 from gptcompact.tools.execute import CommandRun, execute
 from gptcompact.tools.files import listing
 from gptcompact.tools.registry import Interrupted
@@ -35,7 +36,7 @@ def attachments(session: Session, text: str, typed: str) -> Iterator[Message]:
             wanted.setdefault((session.path(mention.name), mention.source), mention)
     if sum(path.stat().st_size for path, _ in wanted) > MOST_INPUT_BYTES:
         raise LimitReached(
-            f"The attachments are larger than the limit of {MOST_INPUT_BYTES >> 20} MB. "
+            f"The attachments are larger than the limit of {size_limit(MOST_INPUT_BYTES)}. "
             "Filter or split them."
         )
     for (path, _), mention in wanted.items():

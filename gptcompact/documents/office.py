@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 from gptcompact.documents.web import markdown
 from gptcompact.errors import Failure, LimitReached
+from gptcompact.text import size_limit
 
 MOST_DOCUMENT_BYTES = 256 * 1024 * 1024
 _LOCKED = "is locked with a password. Save a copy without one."
@@ -26,7 +27,7 @@ def read(data: bytes) -> tuple[str, str]:
     archive = ZipFile(BytesIO(data))
     if sum(member.file_size for member in archive.infolist()) > MOST_DOCUMENT_BYTES:
         raise LimitReached(
-            f"unpacks to more than the limit of {MOST_DOCUMENT_BYTES >> 20} MB. Split it."
+            f"unpacks to more than the limit of {size_limit(MOST_DOCUMENT_BYTES)}. Split it."
         )
     names = archive.namelist()
     if any(name.startswith("word/") for name in names):

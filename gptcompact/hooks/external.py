@@ -43,6 +43,7 @@ _VETO_CODE = 2
 _DECISIONS = ("decision", "permission_decision")
 _REASONS = ("reason", "permission_decision_reason", "stop_reason")
 _STEERED = (PreCompact, BeforeCompaction, PreToolUse)
+_REASON_CHARS, _COMMAND_CHARS, _DECISION_CHARS = 500, 60, 40
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class ExternalHook:
         hook = self.hook
         payload = json.dumps(_common(session, hook) | _details(point)).encode()
         done = run_to_end(hook.command, session.cwd, os.environ, hook.timeout, stdin=payload)
-        said = one_line(session.keys.redact(done.errors), 500)
+        said = one_line(session.keys.redact(done.errors), _REASON_CHARS)
         if done.code == _VETO_CODE and isinstance(point, _STEERED):
             return Veto(_reason(said))
         if done.code == 0:
@@ -68,7 +69,9 @@ class ExternalHook:
         else:
             problem = f"exited with {done.code}" + (f": {said}" if said else "")
         return report_broken(
-            session, point, f"The {hook.event} hook `{one_line(hook.command, 60)}` {problem}"
+            session,
+            point,
+            f"The {hook.event} hook `{one_line(hook.command, _COMMAND_CHARS)}` {problem}",
         )
 
 
@@ -84,7 +87,9 @@ def read_answer(point: Point, output: str) -> Verdict | None:
         return Veto(reason)
     known = {"", "allow", "approve"} | ({"ask"} if isinstance(point, PreToolUse) else set())
     if unknown := decisions - known:
-        raise ValueError(f"the decision {one_line(min(unknown), 40)!r}; use allow or deny")
+        raise ValueError(
+            f"the decision {one_line(min(unknown), _DECISION_CHARS)!r}; use allow or deny"
+        )
     if isinstance(point, PreToolUse):
         return _about_a_call(fields, AskUser(reason) if "ask" in decisions else None)
     if isinstance(point, PreCompact) and (text := _text(fields, "additional_context")):
@@ -122,7 +127,7 @@ def _text(fields: Json, name: str) -> str:
 
 
 def _reason(text: str) -> str:
-    return one_line(text, 500) or "it gave no reason."
+    return one_line(text, _REASON_CHARS) or "it gave no reason."
 
 
 def _common(session: Session, hook: HookCommand) -> Json:

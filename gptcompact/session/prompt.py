@@ -10,6 +10,7 @@ from gptcompact.documents import decoded
 from gptcompact.errors import Failure
 from gptcompact.files import project_folders, project_root
 from gptcompact.secrets import holds_secrets
+from gptcompact.text import size_limit
 
 MOST_AGENTS_BYTES = 256 * 1024
 _OPENING = "You are gptcompact, an assistant in a terminal."
@@ -66,5 +67,5 @@ def _agents_in(folder: Path) -> list[Path]:
 
 def _read(path: Path) -> str:
     if path.stat().st_size > MOST_AGENTS_BYTES:
-        raise Failure(f"{path} is larger than {MOST_AGENTS_BYTES // 1024} KB. Shorten it.")
+        raise Failure(f"{path} is larger than {size_limit(MOST_AGENTS_BYTES)}. Shorten it.")
     return decoded(path.read_bytes(), str(path)).text.replace("\r\n", "\n").strip()

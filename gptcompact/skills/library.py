@@ -11,7 +11,7 @@ from gptcompact.errors import Failure, explain
 from gptcompact.files import project_folders
 from gptcompact.secrets import holds_secrets
 from gptcompact.skills.front_matter import split_front_matter
-from gptcompact.text import one_line
+from gptcompact.text import one_line, size_limit
 
 MOST_SKILL_BYTES = 256 * 1024
 MOST_DESCRIPTION_CHARS = 1024
@@ -124,7 +124,7 @@ def _read(path: Path, within: Path | None) -> str:
     if not path.is_file():
         raise Failure(f"{path} is not a file.")
     if path.stat().st_size > MOST_SKILL_BYTES:
-        raise Failure(f"{path} is larger than {MOST_SKILL_BYTES // 1024} KB. Split it.")
+        raise Failure(f"{path} is larger than {size_limit(MOST_SKILL_BYTES)}. Split it.")
     if within and holds_secrets(path):
         raise Failure(f"{path} seems to hold secrets, so it is not read.")
     return decoded(path.read_bytes(), str(path)).text

@@ -16,7 +16,7 @@ from gptcompact.secrets import holds_secrets
 from gptcompact.session.meter import fitted
 from gptcompact.session.privacy import look_for_secrets
 from gptcompact.session.seen import digest_of
-from gptcompact.text import decode, is_binary
+from gptcompact.text import decode, is_binary, size_limit
 from gptcompact.tools.registry import (
     BOOLEAN,
     INTEGER,
@@ -97,7 +97,7 @@ def _is_long_text(path: Path) -> bool:
     with path.open("rb") as file:
         binary = is_binary(file.peek()) or path.suffix.lower() == ".pdf"
     if binary and size > MOST_INPUT_BYTES:
-        raise ToolError(f"{path} is binary and over {MOST_INPUT_BYTES >> 20} MB. Use the shell.")
+        raise ToolError(f"{path} is binary and over {size_limit(MOST_INPUT_BYTES)}. Use the shell.")
     return not binary
 
 

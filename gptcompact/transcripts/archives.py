@@ -10,6 +10,7 @@ from zipfile import BadZipFile, ZipFile
 
 from gptcompact.errors import Failure, LimitReached
 from gptcompact.files import read_limited
+from gptcompact.text import size_limit
 
 MAX_BYTES = 256 * 2**20
 MOST_UNPACKED_BYTES = 1024 * 2**20
@@ -44,7 +45,7 @@ def transcripts_in(file: IO[bytes]) -> Iterator[bytes]:
             raise Failure(f"The archive {_NO_EXPORT}")
         if sum(archive.getinfo(name).file_size for archive, name in members) > MOST_UNPACKED_BYTES:
             raise LimitReached(
-                f"The archive's conversations unpack to more than {MOST_UNPACKED_BYTES >> 20} MB. "
+                f"The archive's conversations unpack to more than {size_limit(MOST_UNPACKED_BYTES)}. "
                 "Unpack it, and import its files one by one."
             )
         for archive, name in members:
