@@ -19,7 +19,7 @@ def _todo(session: Session, rest: str) -> Output | Notice:
     return Output(show_todos(todos) or "There are no todos.", data)
 
 
-TODO = Command(
+TODO_COMMAND = Command(
     "/todo",
     "[clear]",
     "Show or clear the model's task list",

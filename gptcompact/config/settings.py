@@ -7,9 +7,7 @@ from typing import Literal, get_args
 from gptcompact.config import arguments, checks, tables
 from gptcompact.config.checks import list_of, one_of, table_of
 from gptcompact.config.declare import built, setting
-from gptcompact.config.tables import Api as Api
-from gptcompact.config.tables import HookCommand, McpServer
-from gptcompact.config.tables import ProviderConfig as ProviderConfig
+from gptcompact.config.tables import Api, HookCommand, McpServer, ProviderConfig
 from gptcompact.messages import Json, Natural
 
 Mode = Literal["auto", "model", "off"]

@@ -15,8 +15,8 @@ from gptcompact.providers.faults import Fault
 
 # For a stream that goes on without writing anything, which the cap on a reply does not see.
 MOST_RESPONSE_BYTES = 128 << 20
-MOST_SECONDS = 2 * 3600
-LOCAL_MOST_SECONDS = 12 * 3600
+MOST_RESPONSE_SECONDS = 2 * 3600
+MOST_LOCAL_RESPONSE_SECONDS = 12 * 3600
 _KEEP_SECONDS = 60
 
 
@@ -58,7 +58,7 @@ class HttpClient(httpx2.Client):
         if debug:
             keep = partial(debug.response, endpoint, number, response.status_code, response.headers)
         assert isinstance(response.stream, httpx2.SyncByteStream)
-        seconds = LOCAL_MOST_SECONDS if endpoint.is_private else MOST_SECONDS
+        seconds = MOST_LOCAL_RESPONSE_SECONDS if endpoint.is_private else MOST_RESPONSE_SECONDS
         response.stream = _BoundedStream(response.stream, seconds, keep)
         if not stream:
             try:

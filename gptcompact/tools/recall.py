@@ -26,7 +26,7 @@ def neighbours(session: Session) -> list[str]:
     return [e.name for e in here if e.name != session.conversation.name][:_MOST_REMEMBERED]
 
 
-def search(session: Session, query: str, limit: int = 8) -> list[Hit]:
+def search_history(session: Session, query: str, limit: int = 8) -> list[Hit]:
     own = session.conversation
     sources: dict[str, Folder] = {name: session.store.folder(name) for name in neighbours(session)}
     hits = session.index.search(query, sources | {own.name: own.folder}, limit)
@@ -78,7 +78,7 @@ def _recall(use: ToolUse) -> str:
         return fitted(session, use.room, lambda chars: show_page(text, offset, chars, "offset={}"))
     if not arguments.get("query", "").strip():
         raise ToolError("Give a query or an id.")
-    hits = search(session, arguments["query"])
+    hits = search_history(session, arguments["query"])
     return fitted(session, use.room, lambda chars: show_hits(hits, chars)) or "Nothing matches."
 
 

@@ -45,8 +45,8 @@ def transcripts_in(file: IO[bytes]) -> Iterator[bytes]:
             raise Failure(f"The archive {_NO_EXPORT}")
         if sum(archive.getinfo(name).file_size for archive, name in members) > MOST_UNPACKED_BYTES:
             raise LimitReached(
-                f"The archive's conversations unpack to more than {size_limit(MOST_UNPACKED_BYTES)}. "
-                "Unpack it, and import its files one by one."
+                "The archive's conversations unpack to more than "
+                f"{size_limit(MOST_UNPACKED_BYTES)}. Unpack it, and import its files one by one."
             )
         for archive, name in members:
             with archive.open(name) as member:
