@@ -9,6 +9,7 @@ from gptcompact.errors import Failure
 from gptcompact.events import Refusal
 from tests.support.histories import notes
 from tests.support.product import is_summary_request, prose
+from tests.support.samples import pdf
 from tests.support.server import call
 from tests.support.talk import talk
 
@@ -197,6 +198,18 @@ def test_a_reason_for_a_refusal_is_the_users_word(server):
         chat.use("write", path="NEWS", content="Next")
         assert "]: call it Unreleased" in compacted(chat, notes(rules=["keep: call it Unreleased"]))
         assert "call it Unreleased" in chat.enter("/rules")
+
+
+def test_a_pointer_reaches_a_document_by_the_numbers_that_were_shown(chat):
+    pages = [f"Clause {n}: {prose(n, 9)}." for n in range(300)]
+    Path("lease.pdf").write_bytes(pdf(*pages))
+    Path("other.pdf").write_bytes(pdf(*(page.upper() for page in pages)))
+    for offset in (1, 301, 601):
+        chat.use("read", path="./lease.pdf", offset=offset, limit=120)
+    chat.use("read", path="other.pdf", offset=301, limit=120)
+    text = compacted(chat, notes(pointers=["lease.pdf 340-400"]))
+    assert all(page in text for page in pages[113:133])
+    assert not all(page.upper() in text for page in pages[113:133])
 
 
 def test_a_document_is_quoted_as_it_was_read_and_a_job_with_its_number(chat):

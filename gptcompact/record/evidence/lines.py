@@ -49,6 +49,11 @@ def by_file(lines: list[str]) -> list[str]:
     return grouped
 
 
+def number_of(line: str) -> int:
+    """The line number in front, or 0."""
+    return int(found[1]) if (found := _NUMBERED.match(line)) else 0
+
+
 def numbered_runs(lines: list[str]) -> list[tuple[int, list[str]]]:
     """Runs of lines with consecutive numbers in front: each run's first number, and bare lines."""
     runs: list[tuple[int, list[str]]] = []

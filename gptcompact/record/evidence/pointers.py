@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gptcompact.record.evidence.files import Files
+from gptcompact.record.evidence.lines import number_of
 from gptcompact.record.evidence.sheets import Sheet
 from gptcompact.record.evidence.sources import File
 from gptcompact.record.notes import quotes
@@ -36,6 +37,8 @@ def resolve(pointers: Sequence[str], sheets: Sequence[Sheet], files: Files) -> l
         if file and (not rest.strip(" :") or _NUMBERS.fullmatch(rest)):
             at = places[file]
             stretches += (Stretch(at, lines) for lines in _by_number(rest, file, sheets[at]))
+        elif path and _NUMBERS.fullmatch(rest) and (read := [*_in_document(path[1], rest, sheets)]):
+            stretches += read
         else:
             readings = [pointer] * (not file) + [rest[1:].strip()] * rest.startswith(":")
             among = [places[file], *order] if file else order
@@ -49,12 +52,26 @@ def _file(path: str, files: Files) -> File | None:
     return files.find(path) or max(tails, key=lambda file: file.seen, default=None)
 
 
+def _ranges(numbers: str) -> Iterator[list[int]]:
+    for found in re.finditer(_RANGE, re.split(r"(?<=\d)\)? (?![-–])", numbers.strip(" :#("))[0]):
+        yield sorted((int(found[1]), int(found[2] or found[1])))
+
+
+def _in_document(path: str, numbers: str, sheets: Sequence[Sheet]) -> Iterator[Stretch]:
+    """A document's lines are not its file's, so they stand only in the calls that read it."""
+    for at, sheet in enumerate(sheets):
+        if sheet.source.head.tool == "read" and path.lstrip("./") in sheet.source.head.title:
+            for first, last in _ranges(numbers):
+                rows = [n for n, line in enumerate(sheet.lines) if first <= number_of(line) <= last]
+                if rows:
+                    yield Stretch(at, range(rows[0], rows[-1] + 1))
+
+
 def _by_number(numbers: str, file: File, sheet: Sheet) -> Iterator[range]:
     """The numbers are those that the model saw, and edits may have moved the lines since."""
     if not numbers.strip(" :"):
         yield range(len(sheet.lines))
-    for found in re.finditer(_RANGE, re.split(r"(?<=\d)\)? (?![-–])", numbers.strip(" :#("))[0]):
-        first, last = sorted((int(found[1]), int(found[2] or found[1])))
+    for first, last in _ranges(numbers):
         seen = [n for n in range(first, min(last, first + _LONGEST) + 1) if n in file.as_numbered]
         start, end = (_shift(order, file, sheet) for order in (seen, seen[::-1]))
         if sheet.is_numbered or start is not None:
