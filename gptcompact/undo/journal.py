@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
-from gptcompact.files import overwrite_file, replace_file
+from gptcompact.files import replace_file
 from gptcompact.log.folder import Folder, reported
 from gptcompact.messages import position
 from gptcompact.session.seen import digest_of
@@ -36,8 +36,8 @@ class Journal:
         self._total = sum(self._sizes.values())
 
     def add(self, turn: str, note: JournalEntry) -> None:
-        """It replaces the turn's note on the same file. The oldest copies make room for it."""
-        about = note.change.path if note.change else note.limit
+        """It replaces the turn's note on that file, or its limit. The oldest copies make room."""
+        about = note.change.path if note.change else ""
         name = f"{turn}-{digest_of(os.fsencode(about))}"
         size = _size(note)
         self._total += size - self._sizes.pop(name, 0)
@@ -98,7 +98,7 @@ class Journal:
             with reported("write", self._path):
                 self._path.mkdir(mode=0o700, exist_ok=True)
                 note = _respelt(note, lambda path: quote(os.fsencode(path)))
-                overwrite_file(self._path / name, msgspec.msgpack.encode(note))
+                replace_file(self._path / name, msgspec.msgpack.encode(note))
 
 
 def _respelt(note: JournalEntry, spell: Callable[[str], str]) -> JournalEntry:

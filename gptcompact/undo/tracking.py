@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _CLOCK_LAG = 10_000_000  # In nanoseconds. The kernel stamps files from a coarser clock.
 _BEYOND_GIT = "Whatever its commands did to staging, commits, ignored files or other folders stays."
 _UNWATCHED = "Whatever its commands changed stays, since {}."
+_CUT_SHORT = "What its commands changed may stay, since the turn was cut short."
 _MOVED_IN = "it is older than the turn, so it may be the only copy of a file that was moved"
 
 
@@ -43,6 +44,7 @@ class TurnChanges:
     inherited: set[Path] = field(default_factory=set)  # Those that a command changed first.
     spans: list[tuple[int, int]] = field(default_factory=list)  # When commands ran.
     snapshot: "Snapshot | None" = None
+    limit: str = ""  # What an undo will not reach, if the turn gets to its end.
 
     def is_by_command(self, path: Path) -> bool:
         """Whether its last change was made while a command ran. A missing file has no time."""
@@ -86,7 +88,8 @@ def watching(session: Session) -> Iterator[None]:
     """Wraps a command that may change files."""
     turn = _turn(session)
     if not turn.spans:
-        journal_of(session).add(turn.id, JournalEntry(limit=_take_snapshot(session, turn)))
+        turn.limit = _take_snapshot(session, turn)
+        journal_of(session).add(turn.id, JournalEntry(limit=_CUT_SHORT))  # Until the turn's end.
     start = time.time_ns() - _CLOCK_LAG
     try:
         yield
@@ -104,6 +107,7 @@ def end_turn(session: Session, point: object = None) -> None:
     try:
         for change in _command_changes(turn, journal):
             journal.add(turn.id, JournalEntry(change))
+        journal.add(turn.id, JournalEntry(limit=turn.limit))
     except Failure as error:
         session.emit(Notice(f"/undo may not reach the files of this turn: {error}", "warning"))
 

@@ -12,6 +12,7 @@ from gptcompact.session.seen import digest_of
 
 MOST_COPIED_FILE = 16 * 1024 * 1024
 MOST_COPIED = 64 * 1024 * 1024  # For one conversation.
+_PAGE_BYTES = 4_096
 CHANGED_MEANWHILE = "it was also changed by something else during the turn"
 
 
@@ -81,7 +82,8 @@ def _reverse(change: FileChange) -> str:
     present = version_of(path)
     if present.is_like(before):
         return ""
-    if not present.is_like(change.after) or path.parent.resolve() != path.parent:
+    is_ours = present.is_like(change.after) or _is_half_written(present, before, change.after)
+    if not is_ours or path.parent.resolve() != path.parent:
         return "it has changed since"
     if change.doubt:
         return change.doubt
@@ -98,3 +100,19 @@ def _reverse(change: FileChange) -> str:
         if not (stat.S_ISREG(present.mode) and version_of(path).is_like(before)):
             path.chmod(stat.S_IMODE(before.mode))
     return ""
+
+
+def _is_half_written(present: Version, one: Version, other: Version) -> bool:
+    """Whether a kill cut short the writing of either version over the other.
+
+    That leaves whole pages of the new one, or all of it, and then the rest of the old one.
+    """
+    if not (present.data and one.data and other.data):
+        return False
+    for new, old in ((one.data, other.data), (other.data, one.data)):
+        end = 0
+        while end < len(new) and present.data.startswith(page := new[end : end + _PAGE_BYTES], end):
+            end += len(page)
+        if end and present.data[end:] == old[end:]:
+            return True
+    return False

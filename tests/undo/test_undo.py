@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -102,6 +103,29 @@ def test_an_undo_after_a_resume_and_a_compaction(server):
     with talk(server, name="c") as chat:
         assert "not a project in git" in undo(chat)
     assert A.read_text() == "one"
+
+
+def test_after_a_kill_an_undo_says_that_the_work_of_commands_may_stay(repository, server, home):
+    with talk(server, yes=True, name="c") as chat:
+
+        def as_a_kill_would_leave_it(request):
+            shutil.copytree(home / "conversations/c", home / "conversations/killed")
+            return "Done."
+
+        turn(chat, run("echo more >> a.txt"), as_a_kill_would_leave_it)
+        with talk(server, name="killed") as resumed:
+            assert "the turn was cut short" in undo(resumed)
+        assert "cut short" not in undo(chat)
+
+
+@pytest.mark.parametrize(("written", "by_undo"), [(4_096, False), (10_000, False), (8_192, True)])
+def test_a_file_that_a_kill_left_half_written_is_put_back(chat, written, by_undo):
+    A.write_text(before := "".join(f"{n:09}\n" for n in range(1_001)))
+    turn(chat, edit("000000000\n", ""))
+    new, old = (before, A.read_text()) if by_undo else (A.read_text(), before)
+    A.write_text(new[:written] + old[written:])
+    undo(chat)
+    assert A.read_text() == before
 
 
 def test_a_plain_undo_names_the_files_and_leaves_them(chat):
