@@ -68,7 +68,7 @@ def _readings(word: str) -> list[tuple[str, str]]:
     """Each way to part it into a name and the rest of the sentence, the longest name first."""
     ends = [*(cut.start() for cut in islice(_CUT.finditer(word), _MOST_CUTS)), len(word)]
     names = (name for end in ends[::-1] for name in (word[:end], word[:end].rstrip(".")))
-    return [(name, word[len(name) :]) for name in dict.fromkeys(names) if name]
+    return [(name, word[len(name) :]) for name in dict.fromkeys(names) if name and "\0" not in name]
 
 
 def _named(word: str, cwd: Path, globs: bool) -> list[Mention]:
@@ -85,7 +85,7 @@ def _named(word: str, cwd: Path, globs: bool) -> list[Mention]:
 
 
 def _matches(pattern: str, cwd: Path) -> list[str]:
-    if "*" not in pattern or not re.search(r"[./]\S|^\*$", pattern) or "\0" in pattern:
+    if "*" not in pattern or not re.search(r"[./]\S|^\*$", pattern):
         return []  # Such as **bold** text.
     found = iglob(expanduser(pattern), root_dir=cwd, recursive=True)  # noqa: PTH111, PTH207
     files = list(islice((name for name in found if isfile(cwd / name)), MOST_MATCHES + 1))  # noqa: PTH113

@@ -2,7 +2,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gptcompact.commands.mentions import MOST_MATCHES, Mention, mentions
@@ -75,5 +75,6 @@ def test_a_glob_has_a_limit():
 
 
 @given(st.lists(st.sampled_from([*"@\"'\\ \n.,:请\0~[", "a.py", "file:///x", "/x%00.png"])))
+@example(["@~\0/a.py"])
 def test_only_what_exists_is_found(pieces):
     assert all(Path(name).expanduser().exists() for name in found("".join(pieces)))
