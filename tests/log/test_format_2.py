@@ -57,7 +57,7 @@ def test_its_state_its_record_and_its_facts_are_read(home):
     history = list(reader.history(folder, state))
     ran, called, read, changed, loaded, shown = (m.facts for m in history if m.facts)
     assert (ran.action, ran.command, ran.exit_code) == ("run", "seq 3000", 0)
-    assert (read.action, read.path, read.whole) == ("read", "/project/app.py", True)
+    assert (read.action, read.path, read.lines) == ("read", "/project/app.py", (1, 2))
     assert (changed.action, changed.lines) == ("change", (2, 2)) and changed.digest != read.digest
     assert (called.action, loaded.action, shown.path) == ("call", "skill", "/project/dot.png")
     assert history[1].reasoning.data == {"reasoning_content": "seq will do."}
