@@ -157,6 +157,14 @@ def test_only_the_users_later_words_revoke_one_rule(claim):
     assert len(rules_after([*context, *said("Thanks.")], f"revoked: {claim}")) == 2
 
 
+def test_words_from_before_a_rule_do_not_revoke_it():
+    first = [*said("Spaces are fine by me.", "Use tabs in code."), *busywork(9)]
+    context = compact(first, reply=notes(rules=["keep: Use tabs"]))
+    assert rules_after(context, "revoked: Use tabs => Spaces are fine by me") == [
+        "Use tabs in code."
+    ]
+
+
 def test_revoking_one_item_leaves_the_others():
     context = [*said("Never do these:\n- swear loudly\n- shout at the goats"), *busywork(9)]
     context = compact(context, reply=notes(rules=["keep: Never do these"]))

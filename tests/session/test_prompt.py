@@ -56,3 +56,16 @@ def test_agents_md_is_read_however_it_was_saved(server, encoding):
     with talk(server) as chat:
         chat.enter("Hello.")
     assert server.requests[0].messages[0]["content"].endswith(f"AGENTS.md\n{rule}")
+
+
+@pytest.mark.parametrize(
+    ("target", "is_read"), [("notes.md", True), (".env", False), ("../notes.md", False)]
+)
+def test_a_linked_agents_md_is_followed_only_to_a_plain_file_of_the_project(
+    server, target, is_read
+):
+    Path(target).write_text("The heron left at dawn.\n")
+    Path("AGENTS.md").symlink_to(target)
+    with talk(server) as chat:
+        chat.enter("Hello.")
+    assert ("heron" in server.requests[0].text) == is_read

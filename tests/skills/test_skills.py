@@ -90,6 +90,7 @@ def test_undo_takes_a_skill_back(server, home, compacted):
             user.enter("/compact rules")
             assert BODY in user.session.conversation.messages[0].content
         user.enter("/undo")
+        assert "in use" not in user.enter("/skills")
         user.enter("Hi")
         assert BODY not in server.requests[-1].text
         compact(user)
