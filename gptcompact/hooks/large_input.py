@@ -76,6 +76,7 @@ def read_large_input(session: Session, point: BeforeStep) -> None:
 
 
 def _is_too_large(gauge: Gauge, waiting: Sequence[Message], session: Session) -> bool:
+    waiting = [m for m in waiting if m.kind != "pin"]  # They count among the fixed parts.
     past = min(record_room(gauge), _past_size(session, gauge))
     tokens = size(waiting, lambda text: sampled_size(text, gauge.count))
     room = gauge.usable - gauge.fixed - past
@@ -94,7 +95,8 @@ def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[P
     count = session.tokenizer.counter()
     said = "\n".join(message.content for message in waiting if message.is_prompt)
     request = record.shorten(said, int(gauge.usable * _REQUEST_SHARE), count)
-    read = [m for m in waiting if m.kind != "hint" and not (m.is_prompt and request == said)]
+    given = (m for m in waiting if m.kind not in ("hint", "pin"))
+    read = [m for m in given if not (m.is_prompt and request == said)]
     window = int(gauge.window / max(gauge.scale, 1))
     reading = PartsPlan(_TASK.format(request), window, count, session.settings.max_parts)
     return reading, "\n\n".join(message.content for message in read)
@@ -103,14 +105,13 @@ def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[P
 def _shortened(waiting: Sequence[Message], gauge: Gauge) -> list[Message]:
     room = int((gauge.usable - gauge.fixed) * _STUB_SHARE / gauge.scale)
     share = room // max(sum(not message.is_prompt for message in waiting), 1)
-    return [
-        replace(
-            m,
-            content=record.shorten(m.content, room if m.is_prompt else share, gauge.count, m.id),
-            tokens=0,
-        )
-        for m in waiting
-    ]
+
+    def shorten(message: Message) -> Message:
+        most = room if message.is_prompt else share
+        text = record.shorten(message.content, most, gauge.count, message.id)
+        return replace(message, content=text, tokens=0)
+
+    return [message if message.kind == "pin" else shorten(message) for message in waiting]
 
 
 def _fork(session: Session, gauge: Gauge, messages: list[Message]) -> None:

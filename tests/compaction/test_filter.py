@@ -48,6 +48,13 @@ def test_the_filter_and_the_function_agree_and_fit():
     assert smaller[0] == items[0] and smaller[-1] == items[-1] and RULE in smaller[1]["content"]
 
 
+def test_with_the_vocabulary_the_budget_is_used_and_held_in_real_tokens(vocabulary, home):
+    done = run("compact", "-", "--budget", "2k", stdin=json.dumps(transcript(100)))
+    count = tokens.Tokenizer(home, may_fetch=False).counter()
+    real = tokens.size(from_openai(json.loads(done.out)), count)
+    assert 1_600 < real <= 2_000 and f"→ {real:,} tokens" in done.err
+
+
 def test_what_fits_comes_back_unchanged():
     items = [
         {"role": "developer", "content": [{"type": "text", "text": "é"}], "x": 1},

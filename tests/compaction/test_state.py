@@ -11,6 +11,8 @@ from tests.support.histories import notes
 from tests.support.product import is_summary_request, prose
 from tests.support.talk import talk
 
+pytestmark = pytest.mark.usefixtures("both_counts")
+
 TOKEN = "ghp_A1b2C3d4E5f6G7h8I9j0"
 SOURCE = "first_setting = 1\nsecond_setting = 2\n"
 
@@ -22,7 +24,7 @@ def with_a_secret(server, monkeypatch, home):
 
 
 @pytest.fixture
-def chat(server):
+def chat(server, both_counts):
     with talk(server, yes=True, context_window=8_000) as opened:
         yield opened
 
@@ -97,7 +99,14 @@ def test_pins_that_fit_one_by_one_cannot_fill_the_window_together(chat):
         for n in range(12):
             chat.enter(f"/pin {n}: {prose(n, 500)}")
     chat.enter("Go on.")
-    assert "0: " in chat.server.requests[-1].text
+    assert all(pin in chat.server.requests[-1].text for pin in chat.session.conversation.state.pins)
+
+
+def test_a_new_pin_is_no_part_of_a_large_input(chat):
+    chat.enter(f"/pin {prose(1, 900)}")
+    chat.enter("Sum it up.", material=prose(2, 9_000))
+    *parts, last = chat.server.requests
+    assert prose(1, 900) in last.text and prose(1, 900) not in parts[0].text
 
 
 def test_an_undo_takes_back_what_its_turn_did_to_the_todos(chat):

@@ -34,6 +34,7 @@ def parts_of(server):
 
 
 @pytest.mark.parametrize("flags", [[], ["--context-window", "30k"], ["--context-window", "200k"]])
+@pytest.mark.usefixtures("both_counts")
 def test_all_of_it_reaches_the_model(reader, flags):
     done = chat(reader, "--name", "c", *flags, "what failed?", stdin=LOG)
     parts, last = parts_of(reader), reader.requests[-1]
@@ -58,6 +59,7 @@ def test_a_large_attachment(reader, tmp_path):
     assert "".join(parts_of(reader)).endswith(LOG)
 
 
+@pytest.mark.usefixtures("both_counts")
 def test_input_that_fits_is_sent_whole(reader):
     chat(reader, "what failed?", stdin=LOG[:15_000])
     [request] = reader.requests
