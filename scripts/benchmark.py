@@ -15,11 +15,11 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from gptcompact.tokens import Tokenizer, estimate
-from scripts.bench import scaling, targets
+from scripts.bench import commands, features, scale, steps, targets
 from scripts.bench.programs import GPTME, LLM, PRODUCT, Bench, install, version
 
-TABLES = (targets, scaling)
-NAMES = [measure.__name__ for table in TABLES for measure in table.MEASURES]
+TABLES = (targets, scale, features, steps, commands)
+NAMES = [name for table in TABLES for name in table.MEASURES]
 
 
 def arguments():
@@ -47,11 +47,11 @@ def print_table(bench, headings, measures):
     print()
     print_row(headings)
     print_row(["---"] * len(headings))
-    for measure in measures:
+    for name, measure in measures.items():
         start = time.monotonic()
         for row in measure(bench):
             print_row(row.cells())
-        print(f"{measure.__name__} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+        print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
 
 
 def print_row(cells):
@@ -68,7 +68,7 @@ def main():
         bench = Bench(folder, Path(scratch).resolve(), vocabulary, given.runs, given.cpu)
         print(describe(bench))
         for table in TABLES:
-            if measures := [m for m in table.MEASURES if m.__name__ in given.only]:
+            if measures := {name: m for name, m in table.MEASURES.items() if name in given.only}:
                 print_table(bench, table.HEADINGS, measures)
 
 

@@ -8,11 +8,15 @@ from gptcompact.log.conversation import Conversation
 from gptcompact.log.records import State
 from gptcompact.log.store import Store
 from gptcompact.messages import Message, ToolCall
+from tests.support import histories
+from tests.support.product import is_summary_request
 from tests.support.server import Reply, Server
 
 from .programs import PRODUCT
 
 NAME = "long"
+QUESTION = "How are exceptions handled in a class?"
+STANDING = "The parser is half ported."
 TURN_TOKENS = 1_000
 TURNS_IN_A_LOG = 60  # What a 128k window takes between two compactions.
 
@@ -61,12 +65,41 @@ def _started(program):
     return Conversation.start([Message("system", "Be brief.")], State(cwd=str(program.work)))
 
 
-def store_many(program, number):
+def store(program, name, messages):
+    opening = [Message("system", "Be brief."), *messages]
+    conversation = Conversation.start(opening, State(cwd=str(program.work)))
+    Store(program.home).save(conversation.folder, name).close()
+
+
+def notes_or(answer):
+    """A server's way to respond: with notes if they are asked for."""
+    notes = histories.notes(text(0, 400), STANDING)
+    return lambda request: notes if is_summary_request(request) else answer
+
+
+@cache
+def many_conversations(bench, number):
+    """A program whose home holds them."""
+    with Server() as server:
+        program = bench.program(PRODUCT, server)
     for n in range(number):
-        conversation = _started(program)
-        for message in messages(3 * TURN_TOKENS, 3 * n):
+        store(program, f"chat-{n}", turn(n))
+    return program
+
+
+@cache
+def many_logs(bench, number):
+    """A program whose home holds the conversation NAME, compacted after every turn."""
+    with Server() as server:
+        program = bench.program(PRODUCT, server)
+    conversation = _started(program)
+    for n in range(number):
+        if n:
+            _compact(conversation, record_tokens=500, kept=0)
+        for message in turn(n):
             conversation.append(message)
-        Store(program.home).save(conversation.folder, f"chat-{n}").close()
+    Store(program.home).save(conversation.folder, NAME).close()
+    return program
 
 
 @cache
@@ -80,7 +113,7 @@ def long_history(bench, tokens):
         conversation = _started(program)
         for n in range(tokens // TURN_TOKENS):
             if n and (tokens // TURN_TOKENS - n) % TURNS_IN_A_LOG == 0:
-                _compact(conversation)
+                _compact(conversation, record_tokens=15_000, kept=40)
             for message in turn(n):
                 conversation.append(message)
         Store(program.home).save(conversation.folder, NAME).close()
@@ -91,8 +124,9 @@ def long_history(bench, tokens):
     return program
 
 
-def _compact(conversation):
+def _compact(conversation, record_tokens, kept):
     number = conversation.log.number + 1
-    record = Message("user", text(number, 15_000), kind="record")
-    context = [conversation.messages[0], record, *conversation.messages[-40:]]
+    record = Message("user", text(number, record_tokens), kind="record")
+    old = conversation.messages
+    context = [old[0], record, *old[len(old) - kept :]]
     conversation.fork("threshold", context, conversation.state.compacted(number))

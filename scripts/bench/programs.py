@@ -22,6 +22,7 @@ with open(sys.argv[1], "w") as file:
     print([time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss], file=file)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+_FEW_RUNS = 3
 _RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
@@ -31,8 +32,12 @@ class Cost:
     megabytes: float
 
     @classmethod
-    def median(cls, costs):
-        return cls(median(c.seconds for c in costs), median(c.megabytes for c in costs))
+    def medians(cls, rounds):
+        """Each round has one cost for each job."""
+        return [
+            cls(median(c.seconds for c in costs), median(c.megabytes for c in costs))
+            for costs in zip(*rounds, strict=True)
+        ]
 
 
 def install(folder):
@@ -74,22 +79,32 @@ class Bench:
 
     def program(self, name, server, like=None):
         """With a home of its own: empty, or a copy of another's conversations."""
-        home = Path(mkdtemp(dir=self.scratch))
+        home = Path(mkdtemp(dir=self.scratch), "home")
+        home.mkdir()
         if like:
             shutil.copytree(like.home / "conversations", home / "conversations")
         return Program(self, name, server, home)
 
+    @property
+    def few_runs(self):
+        return min(self.runs, _FEW_RUNS)
+
+    def tenfold(self, job, size):
+        """The median costs of the job at this size, and at ten times as much."""
+        rounds = [(job(size), job(10 * size)) for _ in range(self.few_runs)]
+        return Cost.medians(rounds)
+
     def interleave(self, *jobs):
         """The median cost of each job, taking them in turn, after one round to warm up."""
         rounds = [[job() for job in jobs] for _ in range(self.runs + 1)]
-        return [Cost.median(costs) for costs in zip(*rounds[1:], strict=True)]
+        return Cost.medians(rounds[1:])
 
 
 class Program:
     def __init__(self, bench, name, server, home):
         self.bench, self.server, self.home = bench, server, home
         self.path = bench.folder / name / "bin" / name
-        self.work = home / "work"
+        self.work = home.with_name("work")
         self.work.mkdir()
         self.asking = {
             PRODUCT: ["chat", "-m", server.model],
@@ -131,6 +146,15 @@ class Program:
         output = _run(command, input=stdin.encode(), **self.options)
         assert shows.encode() in output, f"{arguments} did not print {shows!r}"
         return self.last_cost()
+
+    def remove(self):
+        shutil.rmtree(self.home.parent)
+
+    def python(self, code, **options):
+        return self.run("-c", code, path=self.path.with_name("python"), **options)
+
+    def stored_megabytes(self):
+        return sum(path.stat().st_size for path in self.home.glob("conversations/*/*")) / 2**20
 
     def ask(self, *arguments, stdin="Say hello.", shows=""):
         return self.run(*self.asking, *arguments, stdin=stdin, shows=shows)
