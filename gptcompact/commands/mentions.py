@@ -20,13 +20,14 @@ _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 # the names of macOS screenshots hold another kind, unescaped.
 _WORD = r"""(?:"[^"\n]{1,1024}"|'(?:'\\''|[^'\n]){1,1024}'|(?:\\.|[^ \t\r\n]){1,1024})"""
 # Not after a Latin letter or most signs, as in an address. Chinese has no space to put before it.
+# Ranges name the low characters, since compiling one takes time for each character in it.
 _MENTION = re.compile(
-    rf"""(?<![^\s(\[,"\u2010-\U0010ffff])@(?={_WORD})|(?<!\S)(?=["']?(?:/|file:///))"""
+    rf"""(?<!(?![\s(\[,"])[\0-\u200f])@(?={_WORD})|(?<!\S)(?=["']?(?:/|file:///))"""
 )
 _QUOTED_WORD = re.compile(_WORD)
 # Where a name may end and the sentence go on: at a sign, or where Chinese follows a suffix.
 _CUT = re.compile(
-    r"""[,;:!?)\]'"\s\u2010-\u2027\u3000-\u3003\uff01-\uff1f]|(?<=[!-~])(?=[\u2e80-\U0010ffff])"""
+    r"""[,;:!?)\]'"\s\u2010-\u2027\u3000-\u3003\uff01-\uff1f]|(?<=[!-~])(?=[^\0-\u2e7f])"""
 )
 _PATH_LIKE = re.compile(r"[~.]{0,2}/\S+|([\w/*-]+|\S* .*)\.([a-z][a-z\d]{0,3}|[A-Z][A-Z\d]{0,3})")
 _SOURCE = ":source"

@@ -10,15 +10,17 @@ from gptcompact.providers.sdk import defer_types
 
 defer_types()
 import_transport()
-assert "openai.types.batch" not in sys.modules
+assert not {"openai.types.batch", "openai.lib._parsing"} & sys.modules.keys()
 
 import openai
+from openai.lib import type_to_response_format_param
 from openai.types import Batch, ChatModel
 from openai.types.chat import ChatCompletion, completion_create_params
 from openai.types.responses import *
 
 client = openai.OpenAI(api_key="none")
 assert client.chat.completions.create and client.responses.create and client.batches.list
+assert client.chat.completions.parse and openai.pydantic_function_tool and openai.AzureOpenAI
 print(Batch.__name__, ChatCompletion.__name__, Response.__name__, openai.types.Model.__name__)
 """
 
