@@ -1,17 +1,21 @@
 """Reading and writing the user's own files."""
 
 import os
+import time
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from io import FileIO
 from pathlib import Path
-from typing import IO
+from typing import IO, Generic, TypeVar
 
 from gptcompact.errors import LimitReached
 from gptcompact.text import size_limit
 
 MOST_INPUT_BYTES = 64 * 1024 * 1024
+T = TypeVar("T")
+_CLOCK_GRAIN_NS = 2 * 10**9  # A folder that is younger may change and keep its time.
 _UTF16 = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -34,7 +38,13 @@ def as_utf8(data: bytes) -> tuple[bytes, Callable[[bytes], bytes]]:
 
 def project_root(cwd: Path) -> Path:
     """The top of the git work tree, or else the folder itself."""
-    return next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), cwd)
+    return next((folder for folder, mark in _git_marks(cwd) if os.access(mark, os.F_OK)), cwd)
+
+
+@cache
+def _git_marks(cwd: Path) -> list[tuple[Path, Path]]:
+    """Making these paths takes longer than looking for them, which every tool call does."""
+    return [(folder, folder / ".git") for folder in (cwd, *cwd.parents)]
 
 
 def overwrite_file(path: Path, data: bytes) -> None:
@@ -89,3 +99,23 @@ def change_stamp(path: Path, *, follow_links: bool) -> tuple[int, int]:
     except OSError:
         return 0, 0
     return status.st_ctime_ns, status.st_size
+
+
+class Listings(Generic[T]):
+    """What `look` makes of each folder's entries. Only a folder that changed is listed again."""
+
+    def __init__(self, look: Callable[[Iterator[os.DirEntry[str]]], T]) -> None:
+        self._look = look
+        self._known: dict[str, tuple[tuple[int, int], T]] = {}
+
+    def of(self, folder: str) -> T:
+        status = os.stat(folder)  # noqa: PTH116  # A Path would double the time.
+        stamp = status.st_ino, status.st_ctime_ns  # A folder that is moved along keeps its time.
+        if (known := self._known.get(folder)) and known[0] == stamp:
+            return known[1]
+        is_settled = time.time_ns() - status.st_ctime_ns > _CLOCK_GRAIN_NS
+        with os.scandir(folder) as entries:
+            listing = self._look(entries)
+        if is_settled:
+            self._known[folder] = stamp, listing
+        return listing

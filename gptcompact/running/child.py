@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from gptcompact.running import warden
@@ -17,6 +17,7 @@ _POLL_SECONDS = 0.05
 _SETTLING_SECONDS = 0.1  # For the last output, which may pass through other processes.
 _LINGERING_SECONDS = 0.4
 _GLANCE_SECONDS = 0.001
+_FIRST_PAUSE_SECONDS = 0.00002  # A command's pipes close just before it ends.
 _CHUNK_BYTES = 1 << 20
 Listener = Callable[[bytes], None]  # Hears each chunk of output, and b"" in each pause.
 
@@ -84,12 +85,13 @@ class Child:
     def wait(self, seconds: float, listener: Listener | None = None) -> int | None:
         """Gather output until the command itself ends. None if the time ran out first."""
         deadline = time.monotonic() + seconds
+        pause = _FIRST_PAUSE_SECONDS
         while self.code is None and (left := deadline - time.monotonic()) > 0:
             if self._pipes.get_map():
                 self._read(min(left, _POLL_SECONDS), listener)
             else:
-                with suppress(subprocess.TimeoutExpired):
-                    self._process.wait(min(left, _POLL_SECONDS))
+                time.sleep(min(left, pause))
+                pause = min(2 * pause, _POLL_SECONDS)
         if (code := self.code) is not None:
             self.drain(_SETTLING_SECONDS, listener)
         return code

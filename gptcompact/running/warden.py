@@ -39,9 +39,11 @@ def members(leaders: Collection[int]) -> list[int]:
 
     found = []
     for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
+        try:  # Not `suppress`, which costs more than the question, after every command.
             if os.getsid(pid) in leaders and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
                 found.append(pid)
+        except (OSError, psutil.Error):
+            continue
     return found
 
 

@@ -3,11 +3,12 @@
 import os
 import re
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from gptcompact.files import as_utf8
+from gptcompact.files import Listings, as_utf8
 
 _SECRET_NAME = re.compile(
     r"(\.env(\..*)?|.*\.env|\.envrc|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.my\.cnf"
@@ -42,19 +43,33 @@ def has_secret_name(path: Path) -> bool:
     return bool(named or _SECRET_FOLDERS.intersection(path.parts))
 
 
-def find_secret_files(folder: Path, most: int, *, deep: bool) -> tuple[list[Path], int]:
-    """The files with a secret name among the `most` nearest, and how many were looked at."""
-    found: list[Path] = []
-    waiting, searched = deque([str(folder)]), 0
-    while waiting and searched < most:
-        parent = waiting.popleft()
-        all_secret = parent.rpartition("/")[2] in _SECRET_FOLDERS
-        with suppress(OSError), os.scandir(parent) as entries:
-            for entry in islice(entries, most - searched):
-                searched += 1
-                if entry.is_dir(follow_symlinks=False):
-                    if deep and entry.name not in _OTHERS_CODE:
-                        waiting.append(entry.path)
-                elif all_secret or _SECRET_NAME.fullmatch(entry.name):
-                    found.append(Path(entry.path))
-    return list(filter(has_secret_name, found)), searched
+class SecretFinder:
+    """Finds the files with a secret name among about the `most` nearest to a folder."""
+
+    def __init__(self, most: int, *, deep: bool) -> None:
+        self._most, self._deep = most, deep
+        self._listings = Listings(self._look)
+
+    def find(self, folder: Path) -> tuple[list[Path], int]:
+        """Also returns how many names were looked at."""
+        found: list[Path] = []
+        waiting, searched = deque([str(folder)]), 0
+        while waiting and searched < self._most:
+            with suppress(OSError):
+                files, folders, names = self._listings.of(waiting.popleft())
+                found += files
+                waiting += folders
+                searched += names
+        return found, searched
+
+    def _look(self, entries: Iterator[os.DirEntry[str]]) -> tuple[list[Path], list[str], int]:
+        nearest = list(islice(entries, self._most))
+        all_secret = bool(nearest) and Path(nearest[0].path).parent.name in _SECRET_FOLDERS
+        files, folders = [], []
+        for entry in nearest:
+            if entry.is_dir(follow_symlinks=False):
+                if self._deep and entry.name not in _OTHERS_CODE:
+                    folders.append(entry.path)
+            elif all_secret or _SECRET_NAME.fullmatch(entry.name):
+                files.append(Path(entry.path))
+        return list(filter(has_secret_name, files)), folders, len(nearest)

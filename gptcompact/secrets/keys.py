@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gptcompact.files import change_stamp, project_root
 from gptcompact.messages import Message
-from gptcompact.secrets.files import find_secret_files, start_of
+from gptcompact.secrets.files import SecretFinder, start_of
 from gptcompact.secrets.values import PLACEHOLDER, Secret, in_file, in_variable, is_real_key
 from gptcompact.text import decode
 
@@ -25,6 +25,8 @@ class Keys:
         self._names = frozenset(names)
         values = (os.environ.get(name, "").strip() for name in self._names)
         self._provider_keys = set(filter(is_real_key, values))
+        self._near = SecretFinder(_SMALL_PROJECT, deep=False)
+        self._below = SecretFinder(_MOST_SEARCHED, deep=True)
         self.reset()
 
     def reset(self) -> None:
@@ -42,11 +44,9 @@ class Keys:
         """Take in the secret files that are new or changed, less the values known anyway."""
         root = project_root(cwd)
         deep = deep and self.search_is_due and not Path.home().is_relative_to(root)
-        found = (
-            [] if deep and cwd == root else find_secret_files(cwd, _SMALL_PROJECT, deep=False)[0]
-        )
+        found = [] if deep and cwd == root else self._near.find(cwd)[0]
         if deep:
-            below, searched = find_secret_files(root, _MOST_SEARCHED, deep=True)
+            below, searched = self._below.find(root)
             found, self.search_is_due = found + below, searched <= _SMALL_PROJECT
         for path in {cwd / ".env", *found, *self._files, *filter(None, [also])}:
             if (stamp := change_stamp(path, follow_links=True)) != self._files.get(path):

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator
 from hashlib import file_digest, sha256
+from itertools import takewhile
 from pathlib import Path
 
 from gptcompact.files import as_utf8
 from gptcompact.log import reader
-from gptcompact.messages import Facts, Message, steps
+from gptcompact.messages import Facts, Message
 from gptcompact.secrets import holds_secrets
 from gptcompact.session.core import Session
 from gptcompact.text import decode
@@ -44,7 +45,8 @@ def why_unknown(session: Session, path: Path, data: bytes) -> str:
     digest, data = digest_of(data), as_utf8(data)[0]
     stretches: list[tuple[int, int]] = []
     text = session.keys.mask(decode(data)).replace("\r\n", "\n").strip()
-    unread = steps(session.conversation.messages)[-1][1:]  # Results of the reply being run.
+    # The results of the reply that is being run.
+    unread = list(takewhile(lambda m: m.role == "tool", reversed(session.conversation.messages)))
     for message, facts in _sightings(session, path.resolve()):
         if facts.action != "change" and message in unread:
             continue

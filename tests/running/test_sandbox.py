@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from gptcompact import files
 from gptcompact.errors import UsageFailure
-from gptcompact.running import guarded
 from gptcompact.running.walls import Walls, seatbelt
 from tests.support.driven import driven, wait_for
 from tests.support.product import chat
@@ -72,7 +72,7 @@ def test_nothing_outside_or_in_git_can_be_changed(server, top, monkeypatch):
 
 @real
 def test_secrets_and_our_own_data_cannot_be_read(server, top, monkeypatch):
-    monkeypatch.setattr(guarded, "_CLOCK_GRAIN_NS", 0)
+    monkeypatch.setattr(files, "_CLOCK_GRAIN_NS", 0)
     monkeypatch.setenv("DEPLOY_TOKEN", HIDDEN)
     early = ["work/.env", ".ssh/any", ".netrc", ".config/gh/hosts.yml", "other/.env", "data/x"]
     for name in [*early, "work/app/secrets/code.py"]:
