@@ -45,10 +45,14 @@ _LOG = Program(
 _HEAD = Program(f"qv{_DIGITS}", "nc", "lines= bytes=")
 
 PROGRAMS = {
+    "basename": Program(shows_content=False),
     "cat": Program("AbeEnstTv"),
     "cut": Program("s", "bcdf"),
+    "date": Program("IRu", "", "iso-8601 utc"),
     "diff": Program("abBiquwy", "U", "brief unified"),
+    "dirname": Program(shows_content=False),
     "du": Program("achkms", "d", "max-depth=", shows_content=False),
+    "false": Program(),
     "file": Program("bi"),
     "grep": Program(
         f"acEFGhHiIlLnoPqrsvwx{_DIGITS}",
@@ -56,9 +60,11 @@ PROGRAMS = {
         f"{_SEARCH} extended-regexp recursive include= exclude= exclude-dir=",
     ),
     "head": _HEAD,
+    "id": Program("gGnu"),
     "ls": Program("1aAdFhilprRsSt", "", "color", shows_content=False),
     "nl": Program("", "bvw"),
     "pwd": Program("P"),
+    "realpath": Program(shows_content=False),
     "rg": Program(
         "cFHiIlnNoqsSvwx",
         "ABCegmtT",
@@ -68,11 +74,14 @@ PROGRAMS = {
     "sort": Program("bfhnruV", "kt"),
     "stat": Program(shows_content=False),
     "tail": _HEAD,
+    "test": Program(shows_content=False),
     "tr": Program("cds"),
     "true": Program(),
+    "uname": Program("amnprsv"),
     "uniq": Program("cdiu"),
     "wc": Program("clmw", shows_content=False),
     "which": Program("a", shows_content=False),
+    "whoami": Program(),
     "git blame": Program("sw", "L"),
     "git branch": Program("arv", "", "all list remotes show-current", shows_content=False),
     "git diff": Program("pwb", "U", _DIFF),
@@ -86,6 +95,7 @@ PROGRAMS = {
 }
 SEARCHES = ("grep", "rg", "git grep")
 _WITHOUT_OPERANDS = ("uniq", "git branch")  # An operand would name something to write.
+_FILE_TESTS = ("-d", "-e", "-f", "-L", "-r", "-s", "-w", "-x")
 _SED_ADDRESS = r"(?:\d+|\$|/[^/\\\[\n]*/)"
 _SED_PRINTING = re.compile(rf"(?:{_SED_ADDRESS}(?:,(?:{_SED_ADDRESS}|\+\d+))?p(?:; ?|\Z))+")
 _FIND_SWITCHES = frozenset("! ( ) -a -and -empty -not -o -or -print -print0 -prune".split())  # noqa: SIM905
@@ -100,6 +110,8 @@ def read_arguments(name: str, words: list[str]) -> Arguments:
         raise Doubt
     if name == "find":
         return _find_arguments(words)
+    if name == "test":
+        return _test_arguments(words)
     arguments = _sorted_out(PROGRAMS[name], words)
     operands, flags = arguments.operands, arguments.flags
     if name in _WITHOUT_OPERANDS and operands:
@@ -108,7 +120,9 @@ def read_arguments(name: str, words: list[str]) -> Arguments:
         raise Doubt
     if name in SEARCHES and flags.isdisjoint(("e", "files")):
         del operands[:1]  # The pattern.
-    if name == "tr":
+    if name == "date" and not all(operand.startswith("+") for operand in operands):
+        raise Doubt  # Anything but a format sets the clock.
+    if name in ("date", "tr"):
         operands.clear()
     return arguments
 
@@ -154,6 +168,13 @@ def _value(rest: Iterator[str]) -> str:
     if value is None or (value.startswith("-") and not value[1:].isdecimal()):
         raise Doubt
     return value
+
+
+def _test_arguments(words: list[str]) -> Arguments:
+    """Only one test of one file, as bash's `test` can be made to evaluate a word."""
+    if len(words) != 2 or words[0] not in _FILE_TESTS:
+        raise Doubt
+    return Arguments(operands=words[1:])
 
 
 def _find_arguments(words: list[str]) -> Arguments:

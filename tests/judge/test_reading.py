@@ -30,8 +30,17 @@ git status --short && git --no-pager diff HEAD~0 -- a.txt && git log --oneline -
 git show HEAD:a.txt; git branch -a; git grep -n one; git blame -L 1,2 a.txt
 diff -u a.txt b.txt | cut -d: -f1 | tr -d /
 which git
+date; date -u +%Y/%m/%d; uname -sm; whoami; id -un
+test -f a.txt && test -d src || false
+basename src/app.py; dirname src/app.py; realpath src
 """
 DOUBTFUL = r"""
+date not-a-format
+date -f a.txt
+test -f ../outside/file
+test -v name
+test -f a.txt -a -v name
+realpath links/file
 rm a.txt
 cat ../outside/file
 cat links/file
