@@ -1,11 +1,17 @@
 """What a command has printed, in bounded memory."""
 
+import re
 import threading
 
 from gptcompact.text import decode
 
 MOST_OUTPUT_BYTES = 16 * 1024 * 1024
 _HALF = MOST_OUTPUT_BYTES // 2
+# UTF-16 amid other output: six Latin characters, and the rest of their line and those after it.
+# Read from its second byte, the other byte order looks the same.
+_UTF16 = re.compile(
+    rb"(?:\xff\xfe)?((?:[^\0]\0){6}(?:[^\0]\0|(?<!\n\0)(?:.[^\0]){1,32}+[^\0]\0)*+)", re.DOTALL
+)
 
 
 class Capture:
@@ -31,9 +37,16 @@ class Capture:
             if self._dropped:
                 data[_HALF:_HALF] = f"\n[{self._dropped:,} bytes were not stored]\n".encode()
             self._dropped = 0
-        return decode(bytes(data))
+        return decode(_without_utf16(bytes(data)))
 
     def _trim(self) -> None:
         excess = max(len(self._data) - MOST_OUTPUT_BYTES, 0)
         del self._data[_HALF : _HALF + excess]
         self._dropped += excess
+
+
+def _without_utf16(data: bytes) -> bytes:
+    """With NULs between its letters, a secret would not be recognised."""
+    if b"\0" not in data:
+        return data
+    return _UTF16.sub(lambda found: found[1].decode("utf-16-le", "replace").encode(), data)

@@ -151,3 +151,12 @@ def test_secrets_in_utf_16_are_known_too(server, home):
         assert "DB_PASSWORD=[redacted]" in chat.use("read", path=".env").content
         assert key not in chat.use("read", path="deploy").content
     assert PASSWORD not in sent_or_stored(server, home)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("command", ["cat .env", "echo top; cat .env; echo end", "tail -n 2 .env"])
+def test_a_secret_file_in_utf16_is_redacted_when_a_command_prints_it(server, encoding, command):
+    text = f"\ufeffHOST=db\r\nDB_PASSWORD=ü{PASSWORD}\r\n"
+    Path(".env").write_text(text, encoding)
+    with talk(server, yes=True) as chat:
+        assert "DB_PASSWORD=[redacted]\n" in chat.use("shell", command=command).content
