@@ -1,19 +1,24 @@
 """The text of Word documents and spreadsheets."""
 
 import csv
+import re
 from io import BytesIO, StringIO
 from typing import Any
 from zipfile import ZipFile
 
 from gptcompact.documents.web import markdown
 from gptcompact.errors import Failure, LimitReached
-from gptcompact.text import size_limit
+from gptcompact.text import plural, size_limit
 
 MOST_DOCUMENT_BYTES = 256 * 1024 * 1024
 _LOCKED = "is locked with a password. Save a copy without one."
 _OTHER = "is not a kind of document that can be read. Unpack it, or save it as PDF, docx or xlsx."
 _LARGEST_EXACT = 2**53
 _EXCEL_DIGITS = 15  # What Excel shows of a number; the rest is the noise of binary fractions.
+# A cell with a formula and no value. One of the type "str" has the empty text as its value.
+_UNCALCULATED = re.compile(
+    rb'<c(?![^<>]* t="str")(?: [^<>]*+)?><f(?: [^<>]*?)?(?:/>|>[^<]*+</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def read(data: bytes) -> tuple[str, str]:
@@ -34,8 +39,21 @@ def read(data: bytes) -> tuple[str, str]:
         return _word(data)
     is_open_sheet = "mimetype" in names and b"spreadsheet" in archive.read("mimetype")
     if is_open_sheet or any(name.startswith("xl/") for name in names):
-        return _spreadsheet(data)
+        text, kind = _spreadsheet(data)
+        return _on_formulas(archive) + text, kind
     raise Failure(_OTHER)
+
+
+def _on_formulas(archive: ZipFile) -> str:
+    """A program that writes a workbook often leaves its formulas for Excel to calculate."""
+    sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+    cells = sum(1 for name in sheets for _ in _UNCALCULATED.finditer(archive.read(name)))
+    if not cells:
+        return ""
+    return (
+        f"[No result was saved for {plural(cells, 'formula')}, and such cells look empty here. "
+        "To get the results, open the file in a spreadsheet program and save it.]\n"
+    )
 
 
 def _word(data: bytes) -> tuple[str, str]:

@@ -1,4 +1,6 @@
 import sys
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 
@@ -143,3 +145,21 @@ def test_a_module_in_the_working_directory_is_not_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pypdfium2.py").write_text("raise SystemExit(1)")
     assert read_document(pdf("Text"), "a.pdf").text == "[Page 1]\nText"
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_told"),
+    [
+        ('<c r="B1"><f>A1*2</f><v></v></c>', True),
+        ('<c r="B1" s="1"><f>A1*2</f><v /></c>', True),
+        ('<c r="B1"><f t="shared" si="0"/></c>', True),
+        ('<c r="B1"><f>A1*2</f><v>14</v></c>', False),
+        ('<c r="B1" t="str"><f>""</f><v></v></c>', False),
+    ],
+)
+def test_a_formula_without_a_saved_result_is_told_of(cell, is_told):
+    book = ZipFile(BytesIO(xlsx(Sums={"A1": 7})))
+    parts = {n: book.read(n).decode().replace("</row>", f"{cell}</row>") for n in book.namelist()}
+    text = read_document(zipped(parts), "a.xlsx").text
+    assert "[Sheet Sums]\n7" in text
+    assert text.startswith("[No result was saved for 1 formula,") == is_told
