@@ -8,13 +8,14 @@ import shlex
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
 from gptcompact.batch.streams import say
-from gptcompact.cli.import_log import write_imported
+from gptcompact.cli.import_log import digest_of, imported_names, write_imported
 from gptcompact.cli.stored import open_store
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_settings
@@ -68,7 +69,7 @@ def import_files(files: Sequence[str], name: str) -> None:
     if name and len(found) > 1:
         raise UsageFailure(f"There are {len(found):,} conversations to import. Leave out --name.")
     if found:
-        say(_summary(found, _store_all(found, name, status)))
+        _store_all(found, name, status)
     if failed:
         raise Failure(f"{plural(failed, 'file')} of {len(files):,} could not be imported.")
 
@@ -87,25 +88,35 @@ def _read(file: str, status: _StatusLine) -> list[Transcript]:
     return found
 
 
-def _store_all(transcripts: list[Transcript], name: str, status: _StatusLine) -> list[str]:
+def _store_all(transcripts: list[Transcript], name: str, status: _StatusLine) -> None:
+    """One that is stored already is skipped, unless the user gives it a name."""
     store, keys = open_store(), Keys(key_names(load_settings(find_paths().config_file)))
     cwd = str(working_directory()) if len(transcripts) == 1 else ""  # A bulk leaves `-c` alone.
-    names: list[str] = []
-    for transcript in transcripts:
-        status.show("Saving", len(names) / len(transcripts))
+    known = {} if name else imported_names(store)
+    new: dict[str, Transcript] = {}
+    for done, given in enumerate(transcripts):
+        status.show("Saving", done / len(transcripts))
+        messages = list(map(keys.scrub, given.messages))
+        transcript = replace(given, title=keys.redact(given.title), messages=messages)
+        digest = digest_of(transcript.title, messages)
         try:
-            names.append(_store(store, keys, transcript, name, cwd))
+            if digest not in known:
+                known[digest] = _store(store, transcript, name, cwd, digest)
+                new[known[digest]] = given
         finally:
             status.clear()
-        click.echo(names[-1])
-    return names
+        click.echo(known[digest])
+    if new:
+        say(_summary(list(new.values()), list(new)))
+    if skipped := len(transcripts) - len(new):
+        say(f"Skipped {plural(skipped, 'conversation')}: imported before, and unchanged.")
 
 
-def _store(store: Store, keys: Keys, transcript: Transcript, name: str, cwd: str) -> str:
-    messages = list(map(keys.scrub, transcript.messages))
+def _store(store: Store, transcript: Transcript, name: str, cwd: str, digest: str) -> str:
+    messages = transcript.messages
     opening = next((message.content for message in messages if message.is_prompt), "")
-    stem = name_from(keys.redact(transcript.title) or opening)
-    name, release = store.create(partial(write_imported, messages, cwd), name, stem)
+    stem = name_from(transcript.title or opening)
+    name, release = store.create(partial(write_imported, messages, cwd, digest), name, stem)
     if not cwd and transcript.updated and 0 < transcript.updated < time.time():
         os.utime(store.folder(name).path / log_name(1), (transcript.updated,) * 2)
     release()

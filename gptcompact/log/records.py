@@ -81,6 +81,7 @@ class Header:
     tokens_before: Natural = 0
     tokens_after: Natural = 0
     undos: Natural = 0  # How many ranges of the undone file hold.
+    digest: str = ""  # Of what was imported, so that it is not imported twice.
     format: int = FORMAT
 
 

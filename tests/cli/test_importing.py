@@ -39,13 +39,25 @@ def test_several_downloads_at_once_can_be_searched():
     assert "tide-tables" in run("search", "6:40").out
 
 
-def test_an_export_that_was_unpacked_or_packed_twice(home):
+def test_an_export_that_was_unpacked_or_packed_twice(home, capsys):
     Path("export").mkdir()
     for name, content in EXPORT.items():
         Path("export", name).write_text(content)
     Path("a.zip").write_bytes(zipped({"Activity/Conversations__1.zip": zipped(EXPORT)}))
     import_files(["export", "a.zip"], "")
-    assert stored(home) == ["one", "one-2", "three", "three-2", "two", "two-2"]
+    assert capsys.readouterr().out.split() == ["one", "two", "three"] * 2
+    assert stored(home) == ["one", "three", "two"]
+
+
+def test_a_second_import_brings_only_what_is_new_changed_or_named(home, capsys):
+    Path("a.json").write_text(chatgpt("One", "Two"))
+    import_files(["a.json"], "")
+    Path("a.json").write_text(chatgpt("One", "Two", "Three"))
+    Path("b.json").write_text(chatgpt("One").replace("Hello.", "Hello again."))
+    import_files(["a.json", "b.json"], "")
+    assert "Skipped 2 conversations: imported before" in capsys.readouterr().err
+    import_files(["b.json"], "copy")
+    assert stored(home) == ["copy", "one", "one-2", "three", "two"]
 
 
 def test_a_bad_file_does_not_hold_up_the_others(home, capsys):
