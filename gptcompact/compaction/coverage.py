@@ -5,9 +5,13 @@ from gptcompact.messages import Message, position
 
 
 class Coverage:
-    def __init__(self, conversation: Conversation) -> None:
-        self.covered = tuple(conversation.messages)
-        self.since: list[Message] = []
+    """The messages that a model is asked to take notes on, and those that came after them."""
+
+    def __init__(self, conversation: Conversation, left_out: int) -> None:
+        """The newest `left_out` messages count as having come since."""
+        end = len(conversation.messages) - left_out
+        self.covered = tuple(conversation.messages[:end])
+        self.since: list[Message] = list(conversation.messages[end:])
         self._conversation = conversation
         self._next = position(conversation.next_id)
 

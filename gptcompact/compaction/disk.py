@@ -1,5 +1,6 @@
 """The user's files, as a record may quote them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ _MOST_BYTES = 1024 * 1024
 class ProjectDisk:
     """The record asks only for files that the conversation has been shown."""
 
-    cwd: Path
+    is_in_project: Callable[[Path], bool]
     keys: Keys
 
     def lines(self, path: str, *, anywhere: bool) -> list[str] | None:
@@ -33,7 +34,7 @@ class ProjectDisk:
     def _read(self, path: Path, anywhere: bool) -> bytes | None:
         target = path.resolve()
         # A file that was approved once may have become a link to one that was not.
-        if not (target.is_relative_to(self.cwd.resolve()) or (anywhere and target == path)):
+        if not (self.is_in_project(target) or (anywhere and target == path)):
             return None
         if target.stat().st_size > _MOST_BYTES or not target.is_file() or holds_secrets(path):
             return None

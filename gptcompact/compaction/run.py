@@ -9,7 +9,7 @@ from gptcompact.compaction.asking import Assignment
 from gptcompact.compaction.coverage import Coverage
 from gptcompact.compaction.disk import ProjectDisk
 from gptcompact.compaction.goal import Order, goal, kept_whole, require_room, task_room, usual_room
-from gptcompact.compaction.job import NotesJob
+from gptcompact.compaction.job import JobState, NotesJob
 from gptcompact.errors import Failure, explain
 from gptcompact.events import Compaction, Emit, Notice
 from gptcompact.log.forks import stale
@@ -31,9 +31,12 @@ from gptcompact.record.notes.parse import parse_given
 from gptcompact.record.plan import Plan
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import system_message
-from gptcompact.session.meter import measure, window_of
+from gptcompact.session.meter import measure, pending, window_of
 
 _RECORD_LINE = 3  # In the new log, after the header and the system message.
+# Shares of the usable window.
+_LARGE_ATTACHMENT = 0.1
+_MOST_SINCE_REUSED = 0.1  # Notes are asked for anew once more than this has come after them.
 
 
 class Vetoed(Failure):
@@ -60,6 +63,13 @@ class Proposal:
         )
 
 
+@dataclass
+class _LastAsked:
+    """The compaction of a session that last asked for notes, until one is committed."""
+
+    compactor: "Compactor | None" = None
+
+
 class Compactor:
     """One compaction. Its notes may start some steps before it is confirmed and committed."""
 
@@ -72,7 +82,7 @@ class Compactor:
         self._wishes = texts(self._consult(PreCompact, gauge), Advice) + record.focus_wish(
             order.focus
         )
-        self.coverage = Coverage(session.conversation)
+        self.coverage = Coverage(session.conversation, _unanswered_input(session, gauge))
 
     def confirm(self) -> None:
         """The compaction is due now: hooks may still veto it, or supply its summary."""
@@ -86,6 +96,11 @@ class Compactor:
         if self.job or self.order.notes or self.order.strategy == "rules":
             return
         session = self.session
+        last = session.state_of(_LastAsked)
+        if last.compactor and self._can_reuse(last.compactor):
+            self.job, self.coverage = last.compactor.job, last.compactor.coverage
+            return
+        last.compactor = self
         ledger, settings, keys = session.ledger, session.settings, session.keys
         model = session.summary_model or session.model
 
@@ -119,6 +134,7 @@ class Compactor:
     def commit(self, proposal: Proposal) -> None:
         session, order, before = self.session, proposal.order, proposal.before
         session.settle()
+        session.state_of(_LastAsked).compactor = None
         conversation, after = session.conversation, proposal.tokens_after
         messages = map(session.tokenizer.stamp, stale(proposal.rebuilt.messages))
         state = replace(
@@ -132,6 +148,17 @@ class Compactor:
         summary = order.notes.summary if order.notes else ""
         session.fire(AfterCompaction(order.reason, before.used, before.window, summary, after))
 
+    def _can_reuse(self, other: "Compactor") -> bool:
+        """Whether its notes were asked for in the same words, on nearly the same messages."""
+        gauge = measure(self.session)
+        return (
+            other.job is not None
+            and other.job.state in (JobState.WRITING, JobState.DONE)
+            and (other.order.strategy, other._wishes) == (self.order.strategy, self._wishes)
+            and other.coverage.catch_up(self.session.conversation)
+            and gauge.size(other.coverage.since) <= gauge.usable * _MOST_SINCE_REUSED
+        )
+
     def _assignment(self) -> Assignment:
         session, messages, gauge = self.session, self.coverage.covered, measure(self.session)
         scale, evidence = max(gauge.scale, 1), self.order.strategy != "resume"
@@ -143,7 +170,8 @@ class Compactor:
         if session.summary_model:
             return work
         request = Request(messages, session.specs, cache_key=session.conversation.cache_key)
-        return replace(work, cached=(request, int(gauge.used / scale)))
+        tokens = gauge.used - gauge.size(self.coverage.since)
+        return replace(work, cached=(request, int(tokens / scale)))
 
     def _consult(self, point: type[Compacting], gauge: Gauge) -> list[Verdict]:
         verdicts = self.session.fire(point(self.order.reason, gauge.used, gauge.window))
@@ -170,6 +198,17 @@ def prepare(session: Session, order: Order) -> Compactor:
             session.emit, endless=not compactor.job.has_ended() and model.single_slot
         )
     return compactor
+
+
+def _unanswered_input(session: Session, gauge: Gauge) -> int:
+    """How many messages wait for an answer, if a large attachment is among them; else 0.
+
+    They stay in the context, so notes on them would only cost requests and time.
+    """
+    waiting = pending(session.conversation.messages)
+    attached = gauge.size([message for message in waiting if message.kind == "material"])
+    has_past = any(message.role == "assistant" for message in session.conversation.messages)
+    return len(waiting) if has_past and attached > gauge.usable * _LARGE_ATTACHMENT else 0
 
 
 def _with_fresh_system(
@@ -208,7 +247,7 @@ def _rebuild(
         evidence=order.strategy != "resume",
         focus=order.focus,
         cwd=str(session.cwd.resolve()),
-        disk=ProjectDisk(session.cwd, session.keys),
+        disk=ProjectDisk(session.is_in_project, session.keys),
     )
     return record.rebuild(messages, plan, gauge.count)
 

@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from gptcompact.compaction.goal import Order, is_worthwhile
+from gptcompact.compaction.job import JobState
 from gptcompact.compaction.pace import Pace
 from gptcompact.compaction.run import Compactor, Vetoed, prepare
 from gptcompact.errors import Failure
@@ -123,7 +124,11 @@ class Autocompact:
 
     def _catch_up(self, session: Session) -> None:
         underway = self._underway
-        if underway and not (underway.job and underway.coverage.catch_up(session.conversation)):
+        if not underway:
+            return
+        # `/compact` may have waited for the same notes, and been interrupted.
+        is_alive = underway.job and underway.job.state is not JobState.CANCELLED
+        if not (is_alive and underway.coverage.catch_up(session.conversation)):
             self._drop()
 
     def _drop(self) -> None:

@@ -60,7 +60,9 @@ def test_two_hundred_tool_steps_through_a_small_window(api):
     assert done.out == "All counted.\n"
     assert not server.violations and not server.overflows
     assert all(task in request.text for request in server.requests)
-    assert 3 <= done.err.count("auto-compact:") == len(summaries(server)) <= 20
+    compactions = done.err.count("auto-compact:")
+    assert 3 <= compactions <= 20
+    assert len(summaries(server)) - compactions in (0, 1)  # The run may end before the last is due.
     results = [m["content"] for m in exported() if m["role"] == "tool"]
     assert [text.split()[0] for text in results[:200]] == [f"sheep-{n}" for n in range(1, 201)]
     assert sum(r.cached for r in server.requests) >= 0.9 * sum(r.tokens for r in server.requests)

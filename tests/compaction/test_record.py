@@ -1,5 +1,6 @@
 """The record of a live conversation agrees with the disk, the user and the commands."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -219,3 +220,16 @@ def test_a_document_is_quoted_as_it_was_read_and_a_job_with_its_number(chat):
     text = compacted(chat)
     assert "The heron left at dawn." in text and "<p>" not in text
     assert started.splitlines()[0] in text
+
+
+def test_the_programs_own_files_are_not_quoted_though_they_lie_in_the_project(server, home):
+    server.respond = lambda request: "Fine."
+    os.chdir(home.parent)
+    with talk(server, yes=True, context_window=16_000) as chat:
+        chat.enter("Hello.")
+        own = home / "own.txt"
+        own.write_text("first line\nsecond line\nthird line\n")
+        chat.use("shell", command=f"cat {home.name}/own.txt")
+        own.write_text(own.read_text() + "later on came the walrus\n")
+        text = compacted(chat, notes(pointers=[f"{home.name}/own.txt"]))
+    assert "third line" in text and "walrus" not in text
