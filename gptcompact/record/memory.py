@@ -10,7 +10,7 @@ from gptcompact.record import tuning
 from gptcompact.record.context import Context
 from gptcompact.record.dialogue.answers import findings, mark_approved
 from gptcompact.record.notes.chapters import chapter_room, room_for_more, with_chapter, with_gap
-from gptcompact.record.notes.check import apply_claims, struck, without_rules
+from gptcompact.record.notes.check import apply_claims, struck, unseen_prompts, without_rules
 from gptcompact.record.notes.parse import Notes
 from gptcompact.record.output import clip
 from gptcompact.record.plan import Plan
@@ -44,7 +44,7 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     new = list(_said(steps))
 
     # Words of the user's that left the context unread may still be rules, or revoke one.
-    unread = [said for said in earlier.unread if said not in earlier.dialogue]
+    unread = unseen_prompts(earlier)
     older = [
         *unread,
         *earlier.dialogue,
@@ -73,7 +73,7 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
         standing_at=standing_at,
         carried=dialogue[len(unread) : len(older)],
         said=said,
-        unread=() if notes.summary else earlier.unread,
+        unread=() if notes.judged or notes.claims else earlier.unread,
     )
 
 
@@ -86,13 +86,18 @@ def with_uncovered(memory: Memory, uncovered: Sequence[Message]) -> Memory:
 
 
 def with_unread(memory: Memory, unjudged: Sequence[Message], room: int, count: Count) -> Memory:
-    """Keep the newest prompts that no model has looked through for rules, for the next notes."""
+    """Keep prompts that no model has looked through for rules, for the next notes.
+
+    The shortest come first, as a rule or its revocation is short, and then the newest.
+    """
     prompts = [Said("user", m.content, m.id) for m in unjudged if m.is_prompt and m.id]
-    unread: list[Said] = []
-    for said in reversed([*memory.unread, *prompts]):
-        if len(said.text) <= tuning.WHOLE_CHARS and (room := room - count(said.text) - 1) >= 0:
-            unread.append(said)
-    return replace(memory, unread=tuple(reversed(unread)))
+    waiting = [said for said in (*memory.unread, *prompts) if len(said.text) <= tuning.WHOLE_CHARS]
+    newest_first, kept = waiting[::-1], set()
+    for said in sorted(newest_first, key=lambda said: len(said.text)):
+        if (room := room - count(said.text) - 1) < 0:
+            break
+        kept.add(said)
+    return replace(memory, unread=tuple(said for said in waiting if said in kept))
 
 
 def _stretch(messages: Sequence[Message], chapters: Sequence[Chapter], record_id: str) -> Chapter:

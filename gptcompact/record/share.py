@@ -92,7 +92,6 @@ class Shares:
         )
         left -= self._keep_dialogue(left, wanted)
         said = dialogue.chosen()
-        shown_whole = {each.id for each in said if len(each.text) <= tuning.WHOLE_CHARS}
         texts = [*(each.text for each in said), *(line for e in material for line in e.lines)]
         excerpts, names = self._evidence(left if self.plan.evidence else min(left, wanted), texts)
         return replace(
@@ -105,7 +104,7 @@ class Shares:
             excerpts=in_place(material, excerpts),
             names=names,
             unfinished=frame.unfinished and dialogue.shows_last_prompt,
-            unread=tuple(each for each in memory.unread if each.id not in shown_whole),
+            unread=memory.unread,
         )
 
     def _keep_task(self, room: int) -> tuple[list[Excerpt], int]:
@@ -132,6 +131,9 @@ class Shares:
         if room < tuning.TERSE and not self._notes.judged:
             share += tuning.LASTING_NOTED  # The smaller the record, the more of it is the user's.
         spent = dialogue.keep_last_prompt(int(room * tuning.PROMPTS)) if self._unfinished else 0
+        if self.memory.rules:
+            unjudged = {said.id for said in self.memory.unread}
+            spent += dialogue.keep_short_statements(unjudged, int(room * tuning.AFTER_RULES))
         spent += dialogue.keep_lasting(min(int(room * share), room - spent))
         return spent + dialogue.keep_approved(int((room - spent) * tuning.APPROVED))
 

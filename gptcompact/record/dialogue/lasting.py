@@ -5,8 +5,9 @@ have changed it, and stays only as long as they do.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from math import sqrt
 
 from gptcompact.record import tuning
@@ -111,18 +112,23 @@ def _tie_by_subject(statements: list[_Statement]) -> None:
 
 
 def _tie_by_place(statements: list[_Statement], prompts: Sequence[Speech]) -> None:
-    """A rule is often taken back at once, in other words: "Use npm." "Make it pnpm."."""
+    """A rule is often taken back soon, in other words: "Use npm." "Make it pnpm."."""
     places = {speech: at for at, speech in enumerate(prompts)}
     stating = {statement.piece for statement in statements}
-    for piece in {
-        s.piece: None for s in statements if s.commands and s.piece.worth >= tuning.LASTS
-    }:
-        at = places[piece.speech]
-        for before, after in zip(prompts[at:], prompts[at + 1 : at + 1 + tuning.FOLLOWERS]):  # noqa: B905
-            if before.said.gap_after:
-                break
-            if len(after.said.text) <= tuning.SHORT_CHARS and after.pieces[0] in stating:
-                piece.sequels.append(after.pieces[0])
+    likely_rules = (s.piece for s in statements if s.commands and s.piece.worth >= tuning.LASTS)
+    for piece in dict.fromkeys(likely_rules):
+        near = _within_reach(prompts, places[piece.speech])
+        short = (each.pieces[0] for each in near if len(each.said.text) <= tuning.SHORT_CHARS)
+        piece.sequels += islice(filter(stating.__contains__, short), tuning.FOLLOWERS)
+
+
+def _within_reach(prompts: Sequence[Speech], at: int) -> Iterator[Speech]:
+    """The prompts soon after this one. Those that an earlier record left out count too."""
+    distance = 0
+    for before, after in pairwise(prompts[at : at + 1 + tuning.FOLLOWER_REACH]):
+        distance += 1 + before.said.gap_after
+        if distance <= tuning.FOLLOWER_REACH:
+            yield after
 
 
 def _rank_sequels_first(statements: list[_Statement]) -> None:

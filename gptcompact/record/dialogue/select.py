@@ -8,6 +8,7 @@ from gptcompact.record import tuning
 from gptcompact.record.dialogue import answers
 from gptcompact.record.dialogue.lasting import weigh
 from gptcompact.record.dialogue.speech import Piece, Speech, keep, ranked
+from gptcompact.record.dialogue.wording import Wording
 from gptcompact.record.focus import Focus
 from gptcompact.record.format import CUT
 from gptcompact.tokens import Count
@@ -48,6 +49,17 @@ class Dialogue:
         spent = keep(self._lasting, room - for_first, self._count)
         spent += self.keep_best_of(self._prompts[:1], for_first)
         return spent + keep(self._lasting, room - spent, self._count)
+
+    def keep_short_statements(self, ids: Container[str], room: int) -> int:
+        """Of these prompts, the shortest first, and no questions."""
+        short = [
+            speech.pieces[0]
+            for speech in reversed(self._prompts)
+            if speech.said.id in ids
+            and len(speech.said.text) <= tuning.SHORT_CHARS
+            and not Wording(speech.said.text).is_question
+        ]
+        return keep(sorted(short, key=lambda piece: len(piece.text)), room, self._count)
 
     def keep_approved(self, room: int) -> int:
         """Each with the yes after it: whole if it fits, and else its opening with its id."""

@@ -14,6 +14,7 @@ from gptcompact.record.notes.chapters import (
     due_for_merge,
     room_for_more,
 )
+from gptcompact.record.notes.check import unseen_prompts
 from gptcompact.text import one_line
 from gptcompact.tokens import Count
 
@@ -115,5 +116,5 @@ def _words(tokens: float) -> int:
 
 
 def _unread(record: Record) -> str:
-    listed = "".join(f"\n- {indent(said.text)}" for said in record.unread)
+    listed = "".join(f"\n- {indent(said.text)}" for said in unseen_prompts(record))
     return listed and _UNREAD + listed

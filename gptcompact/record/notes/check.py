@@ -47,6 +47,12 @@ def without_rules(record: Record, dropped: Sequence[Rule]) -> Record:
     return replace(record, rules=rules, dialogue=struck(record.dialogue, dropped))
 
 
+def unseen_prompts(record: Record) -> list[Said]:
+    """Those that no model has judged for rules, and that the record's text does not show."""
+    shown = {said.id for said in record.dialogue}
+    return [said for said in record.unread if said.id not in shown]
+
+
 def beside_rules(said: Said, rules: Sequence[Rule]) -> Said:
     """A message without what the rules show of it. A short one stays whole, or goes."""
     text = said.text
