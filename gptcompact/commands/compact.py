@@ -15,8 +15,8 @@ from gptcompact.log.forks import undo_compaction
 from gptcompact.log.reader import originals
 from gptcompact.log.records import COMPACTIONS
 from gptcompact.session import Session
+from gptcompact.session.lifecycle import realign
 from gptcompact.session.meter import measure
-from gptcompact.session.pins_and_rules import align_pins_and_rules
 from gptcompact.text import plural, suggestion
 
 _OPTIONS = ("--preview", "--undo")
@@ -63,7 +63,7 @@ def _compact_arguments(session: Session, rest: str) -> tuple[list[str], Order]:
 
 def _take_back(session: Session) -> Notice:
     undo_compaction(session.conversation)
-    align_pins_and_rules(session)
+    realign(session)
     gauge = measure(session)
     text = f"compact: undone; the context takes {gauge.used:,} tokens."
     if gauge.fits:

@@ -13,8 +13,8 @@ from gptcompact.log.forks import rewind
 from gptcompact.messages import Message, position
 from gptcompact.points import TurnStart
 from gptcompact.session import Session
+from gptcompact.session.lifecycle import realign
 from gptcompact.session.meter import output_room
-from gptcompact.session.pins_and_rules import align_pins_and_rules
 from gptcompact.text import one_line
 from gptcompact.tools.runner import add_output
 from gptcompact.undo import changes_since
@@ -108,7 +108,7 @@ def _go_back_before(session: Session, message: Message) -> None:
     session.settle()
     log, line = position(message.id)
     rewind(session.conversation, (log, line - 1), "undo")
-    align_pins_and_rules(session)
+    realign(session)
 
 
 DIFF = Command("/diff", "", "Show what the last turn changed in files", _diff, most_words=0)

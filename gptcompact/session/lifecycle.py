@@ -55,6 +55,13 @@ def renew_system(session: Session, state: State | None = None) -> None:
         conversation.fork("setup", [system, *stale(rest)], state)
 
 
+def realign(session: Session) -> None:
+    """After a return to an earlier context, which may hold other pins, rules and skills."""
+    align_pins_and_rules(session)
+    if session.conversation.state.skills:
+        renew_system(session)
+
+
 def _announce_move(session: Session, former: str) -> None:
     move = f"This conversation was in {former}, and now works in {session.cwd}."
     session.emit(Notice(move, "warning"))

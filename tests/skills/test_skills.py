@@ -97,6 +97,19 @@ def test_undo_takes_a_skill_back(server, home, compacted):
         assert BODY not in system(server)
 
 
+def test_an_undo_that_returns_to_a_compacted_context_brings_the_body_along(server, home):
+    skill(home / "skills")
+    with talk(server, name="c") as user:
+        user.enter("/poem")
+        compact(user)
+        user.enter("/compact --undo")
+    with talk(server, name="c") as user:
+        assert BODY not in user.session.conversation.messages[0].content
+        user.enter("/undo")
+        user.enter("Hi")
+    assert server.requests[-1].text.count(BODY) == 1
+
+
 def test_a_small_window_holds_many_skills_and_keeps_the_bodies_that_fit(server, home):
     for n in range(60):
         skill(home / "skills", f"skill-{n}", prose(n, 100), prose(n, 900))

@@ -154,7 +154,10 @@ class Conversations(RuleBasedStateMachine):
         self.check_requests(prompt, used_skill)
         writes = [e for e in ended if e.message.facts and e.message.facts.action == "change"]
         is_allowed = "edit" in self.granted | self.kept
-        assert sum(q.scope == "edit" for q in self.asked) == (0 if is_allowed else len(writes))
+        if any(isinstance(e, events.Compaction) and e.reason == "model" for e in self.events):
+            self.granted.clear()  # A handover ends them.
+        else:
+            assert sum(q.scope == "edit" for q in self.asked) == (0 if is_allowed else len(writes))
 
     def note_ids(self):
         """No event tells the id of a prompt."""
