@@ -9,13 +9,12 @@ from gptcompact.commands.registry import Commands
 from gptcompact.config import find_paths, working_directory
 from gptcompact.config.file import load_for_run
 from gptcompact.errors import Failure, UsageFailure
-from gptcompact.events import Answer, Ask, Emit, Notice, Progress, Question, Refusal
+from gptcompact.events import Answer, Ask, Emit, Notice, Question, Refusal
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.copies import forked_copy, open_stored
 from gptcompact.log.store import Busy, Store
 from gptcompact.plugins import Registries, add_configured, load_registries
 from gptcompact.providers import connect, key_names
-from gptcompact.search import Index
 from gptcompact.secrets import Keys
 from gptcompact.session import Session
 from gptcompact.session.choice import choose_model, choose_summary_model
@@ -46,9 +45,6 @@ def open_session(
     def warn(text: str) -> None:
         emit(Notice(text, "warning"))
 
-    def announce(text: str) -> None:
-        emit(Progress(text))
-
     paths, cwd = find_paths(), cwd or working_directory()
     settings, wanted = load_for_run(paths.config_file, given, warn)
     store, registries = Store(paths.data), load_registries(settings, emit)
@@ -71,7 +67,6 @@ def open_session(
             paths=paths,
             cwd=cwd,
             store=store,
-            index=Index(store.index_path if settings.save else None, warn, announce),
             conversation=conversation,
             model=model,
             summary_model=summary_model,
@@ -101,7 +96,8 @@ def open_session(
 
 def _release(session: Session) -> None:
     """A host program lives on, so no connection or local engine may outlast the session."""
-    session.index.close()
+    if "index" in vars(session):  # It is made on first use.
+        session.index.close()
     for model in filter(None, (session.model, session.summary_model)):
         model.close()
 

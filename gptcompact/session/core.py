@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from gptcompact import search
 from gptcompact.config import Paths, Settings
-from gptcompact.events import Ask, Emit
+from gptcompact.events import Ask, Emit, Notice, Progress
 from gptcompact.log.conversation import Conversation
 from gptcompact.log.naming import name_after
 from gptcompact.log.store import Store
@@ -17,7 +18,6 @@ from gptcompact.messages import Kind, Message, ToolSpec
 from gptcompact.points import Point, Verdict
 from gptcompact.providers import Model
 from gptcompact.running.jobs import Jobs
-from gptcompact.search import Index
 from gptcompact.secrets import Keys
 from gptcompact.session.extensions import SessionHooks, SessionTool
 from gptcompact.session.ledger import Ledger
@@ -38,7 +38,6 @@ class Session:
     paths: Paths
     cwd: Path
     store: Store
-    index: Index
     conversation: Conversation
     model: Model
     summary_model: Model | None  # None when the chat model writes the summaries.
@@ -58,6 +57,14 @@ class Session:
     jobs: Jobs = field(default_factory=Jobs)
     ledger: Ledger = field(default_factory=Ledger)
     _states: dict[type, Any] = field(default_factory=dict)
+
+    @cached_property
+    def index(self) -> "search.Index":
+        return search.Index(
+            self.store.index_path if self.settings.save else None,
+            warn=lambda text: self.emit(Notice(text, "warning")),
+            announce=lambda text: self.emit(Progress(text)),
+        )
 
     @cached_property
     def servers(self) -> Servers:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from gptcompact import search
 from gptcompact.errors import Failure
 from gptcompact.log import reader
 from gptcompact.log.folder import Folder
 from gptcompact.messages import MESSAGE_ID
-from gptcompact.search import Hit, message_text, page
+from gptcompact.search import message_text, page
 from gptcompact.session import Session
 from gptcompact.session.meter import fitted
 from gptcompact.tools.contents import contents
@@ -26,7 +27,7 @@ def neighbours(session: Session) -> list[str]:
     return [e.name for e in here if e.name != session.conversation.name][:_MOST_REMEMBERED]
 
 
-def search_history(session: Session, query: str, limit: int = 8) -> list[Hit]:
+def search_history(session: Session, query: str, limit: int = 8) -> "list[search.Hit]":
     own = session.conversation
     sources: dict[str, Folder] = {name: session.store.folder(name) for name in neighbours(session)}
     hits = session.index.search(query, sources | {own.name: own.folder}, limit)
@@ -35,11 +36,11 @@ def search_history(session: Session, query: str, limit: int = 8) -> list[Hit]:
     ]
 
 
-def show_hit(hit: Hit) -> str:
+def show_hit(hit: "search.Hit") -> str:
     return f"[{hit.id}] {hit.role}, line {hit.line}:\n{hit.quoted}"
 
 
-def show_hits(hits: Iterable[Hit], chars: int) -> str:
+def show_hits(hits: "Iterable[search.Hit]", chars: int) -> str:
     """Best first, as many as fit."""
     shown: list[str] = []
     for hit in hits:

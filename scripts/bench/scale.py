@@ -13,7 +13,7 @@ from .rows import Target, megabytes
 HEADINGS = Target.HEADINGS
 _TOKENS_IN_A_MEGABYTE = 236_000
 _COUNT = """
-import json, sys, tiktoken
+import json, tiktoken
 encode = tiktoken.get_encoding("o200k_base").encode_ordinary
 print(sum(len(encode(message["content"] or "")) for message in json.load(open("history.json"))))
 """
