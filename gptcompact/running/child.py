@@ -19,6 +19,8 @@ _LINGERING_SECONDS = 0.4
 _GLANCE_SECONDS = 0.001
 _FIRST_PAUSE_SECONDS = 0.00002  # A command's pipes close just before it ends.
 _CHUNK_BYTES = 1 << 20
+# The command starts only once the warden knows it. If this program ends first, it never starts.
+_GATE = 'read -r _ && exec "$@" <"$0"'
 Listener = Callable[[bytes], None]  # Hears each chunk of output, and b"" in each pause.
 
 
@@ -39,24 +41,33 @@ class Child:
             # Start in another folder that is gone, so that relative paths reach nothing.
             cwd = Path(tempfile.mkdtemp() if not wrapper else "/")
             command = command if wrapper else f'rmdir -- "$PWD" || exit; {command}'
+        bash = shutil.which("bash")
+        # With -p, bash reads no start-up file, and passes the environment on as it is.
+        gate = [bash, "-p", "-c", _GATE] if bash else ["/bin/sh", "-c", _GATE]
         with ExitStack() as files:
-            source = None
+            source, passed = os.devnull, []
             if stdin is not None:  # A file, since the command may never read it.
-                source = files.enter_context(tempfile.TemporaryFile())
-                source.write(stdin)
-                source.seek(0)
+                file = files.enter_context(tempfile.TemporaryFile())
+                file.write(stdin)
+                file.seek(0)
+                source, passed = f"/dev/fd/{file.fileno()}", [file.fileno()]
+            waiting, opening = os.pipe()
+            files.callback(os.close, waiting)
+            files.callback(os.close, opening)
             self._process = subprocess.Popen(
-                [*wrapper, shutil.which("bash") or "/bin/sh", "-c", command],
+                [*gate, source, *wrapper, bash or "/bin/sh", "-c", command],
                 cwd=cwd,
                 env=environment,
-                stdin=source or subprocess.DEVNULL,
+                stdin=waiting,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE if source else subprocess.STDOUT,
+                stderr=subprocess.PIPE if passed else subprocess.STDOUT,
+                pass_fds=passed,
                 bufsize=0,
                 start_new_session=True,
             )
-        self.pid = self._process.pid
-        warden.watch(self.pid)
+            self.pid = self._process.pid
+            warden.watch(self.pid)
+            os.write(opening, b"\n")
         self._pipes = selectors.DefaultSelector()
         streams = ((self._process.stdout, self.output), (self._process.stderr, self.errors))
         for pipe, capture in streams:

@@ -12,7 +12,8 @@ import httpx2
 import pytest
 
 from gptcompact.events import CommandOutput, Notice, ToolEnd
-from gptcompact.running import jobs
+from gptcompact.running import jobs, warden
+from gptcompact.running.child import Child
 from tests.support.driven import driven, is_running, wait_for
 from tests.support.product import COMMAND, chat, chat_arguments, start
 from tests.support.server import call
@@ -119,6 +120,20 @@ def test_there_is_a_limit_to_the_jobs(user, monkeypatch):
     user.shell("sleep 300 &")
     assert "run already" in user.shell("sleep 300 & echo $! > pid")
     assert not is_running(pid_in("pid"))
+
+
+def test_a_command_does_not_start_before_the_warden_knows_it(monkeypatch):
+    pids = []
+
+    def end_just_then(pid):
+        pids.append(pid)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(warden, "watch", end_just_then)
+    with pytest.raises(KeyboardInterrupt):
+        Child("touch ran", Path.cwd(), os.environ)
+    wait_for(lambda: not is_running(pids[0]))
+    assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGQUIT])
