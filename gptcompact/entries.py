@@ -1,6 +1,6 @@
 """The entries of a record as data. A log stores them beside the text that the model reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -44,6 +44,7 @@ class Said:
     approved: bool = False  # An answer to which the user said yes.
     working: bool = False  # Said on the way to a tool call.
     gap_after: int = 0  # How many of the user's next messages are left out.
+    is_cut: bool = field(default=False, compare=False)  # Its text has marks for words left out.
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,3 +79,9 @@ def size_limit(size: int) -> str:
     """A round number of bytes."""
     kilobytes = size // 1024
     return f"{kilobytes} KB" if kilobytes < 1024 else f"{kilobytes // 1024} MB"
+
+
+def line_end(text: str, at: int) -> int:
+    """Where the line ends in which this place lies."""
+    found = text.find("\n", at)
+    return len(text) if found < 0 else found

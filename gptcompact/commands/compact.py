@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from gptcompact.commands.registry import Command
-from gptcompact.compaction.goal import Order, is_worthwhile
+from gptcompact.compaction.goal import CompactionOrder, is_worthwhile
 from gptcompact.compaction.run import prepare
 from gptcompact.config.checks import one_of, share
 from gptcompact.config.file import save_values
@@ -48,7 +48,7 @@ def _compact(session: Session, rest: str) -> Output | Notice | None:
     return None
 
 
-def _compact_arguments(session: Session, rest: str) -> tuple[list[str], Order]:
+def _compact_arguments(session: Session, rest: str) -> tuple[list[str], CompactionOrder]:
     options = [word.lower() for word in rest.split() if word.lower() in _OPTIONS]
     words = [word for word in rest.split() if word.lower() not in _OPTIONS]
     for at, word in enumerate(words):  # A focus may name a flag, but a near miss is a typo.
@@ -58,7 +58,7 @@ def _compact_arguments(session: Session, rest: str) -> tuple[list[str], Order]:
     strategy: Any = session.settings.strategy
     if words and words[0].lower() in get_args(Strategy):
         strategy = words.pop(0).lower()
-    return options, Order("manual", strategy, " ".join(words))
+    return options, CompactionOrder("manual", strategy, " ".join(words))
 
 
 def _take_back(session: Session) -> Notice:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from gptcompact import record
 from gptcompact.compaction.parts import PartsPlan, read_in_parts, sampled_size, text_of
 from gptcompact.log.gauge import usable
 from gptcompact.messages import Message, steps
 from gptcompact.providers import Overflow, Request, Response
 from gptcompact.record.notes.parse import Claim, Notes, Rejected, notes_in
+from gptcompact.record.thin import thinned_steps
 from gptcompact.search import message_text
 from gptcompact.tokens import Count, size
 
-_ATTEMPTS = 2  # Rules can stand in, so a provider that is down is not worth a long wait.
+if TYPE_CHECKING:
+    from gptcompact.record.notes.ask import Instruction
+
+_ATTEMPTS = 2  # Code can stand in, so a provider that is down is not worth a long wait.
 _ROOM_TO_THINK = 8_000
 _MOST_CHARS_PER_TOKEN = 6
 _FILL = 0.8  # Of the parts allowed, as their size is only sampled.
@@ -24,7 +28,7 @@ class Assignment:
     """All that the notes need. It is a snapshot, so another thread may work on it."""
 
     messages: Sequence[Message]
-    instruction: "record.Instruction"
+    instruction: "Instruction"
     count: Count
     window: int
     most_parts: int
@@ -88,9 +92,9 @@ def _readable(messages: Sequence[Message], parts: PartsPlan) -> str:
     """The history as text. One too long for the parts allowed is thinned to half of them."""
     history = steps(message for message in messages if message.role != "system")
     room = parts.part_room * parts.most_parts
-    text = _transcript(record.thinned_steps(history, room * _MOST_CHARS_PER_TOKEN))
+    text = _transcript(thinned_steps(history, room * _MOST_CHARS_PER_TOKEN))
     if (tokens := sampled_size(text, parts.count)) > room * _FILL:
-        text = _transcript(record.thinned_steps(history, len(text) * room // tokens // 2))
+        text = _transcript(thinned_steps(history, len(text) * room // tokens // 2))
     return text
 
 

@@ -24,5 +24,5 @@ class Coverage:
         return True
 
     def skip_fork(self) -> None:
-        """Go on after a compaction by rules, which changed the context but not the history."""
+        """Go on after a compaction by code, which changed the context but not the history."""
         self._next = position(self._conversation.next_id)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gptcompact import record
 from gptcompact.config.settings import Strategy
 from gptcompact.errors import BudgetTooSmall
 from gptcompact.log.gauge import Gauge
@@ -15,12 +14,12 @@ from gptcompact.session.meter import LEAST_FOR_RECORD, pending
 _MANUAL_SHARE = 0.4  # Of what was added since the last compaction.
 _MANUAL_FLOOR = 400
 _LEAST_GAIN = 100
-_MOST_FOR_UNREAD, _MOST_FOR_UNCOVERED = 0.55, 0.3
+_MOST_FOR_NEW_RESULTS, _MOST_FOR_UNCOVERED = 0.55, 0.3
 _MOST_FOR_TASK, _MOST_FOR_BOTH = 0.4, 0.88  # The second is for it and the steps that stay whole.
 
 
 @dataclass(frozen=True)
-class Order:
+class CompactionOrder:
     """Why and how to compact."""
 
     reason: Reason
@@ -50,7 +49,9 @@ def record_room(gauge: Gauge) -> int:
     return max((gauge.target - gauge.fixed) // 2, LEAST_FOR_RECORD)
 
 
-def goal(order: Order, gauge: Gauge, messages: Sequence[Message], uncovered: int = 0) -> int:
+def goal(
+    order: CompactionOrder, gauge: Gauge, messages: Sequence[Message], uncovered: int = 0
+) -> int:
     """The size of the request after the compaction."""
     tokens = gauge.target
     if order.reason in ("manual", "model"):
@@ -68,14 +69,16 @@ def goal(order: Order, gauge: Gauge, messages: Sequence[Message], uncovered: int
 
 def task_room(gauge: Gauge, messages: Sequence[Message], waiting: int) -> int:
     """For the prompt that is being worked on, and what came with it."""
+    from gptcompact.record.task import task_size
+
     room = gauge.usable - gauge.fixed
-    wanted = record.task_size(messages, int(room * _MOST_FOR_TASK / gauge.scale), gauge.count)
+    wanted = task_size(messages, int(room * _MOST_FOR_TASK / gauge.scale), gauge.count)
     return max(round(min(gauge.scale * wanted, room * _MOST_FOR_BOTH - waiting)), 0)
 
 
 def kept_whole(gauge: Gauge, messages: Sequence[Message], uncovered: int) -> Sequence[Message]:
-    """Unread results, and as many as fit of the newest messages that the summary does not cover."""
-    start = len(messages) - len(_unread(gauge, messages))
+    """New results, and as many as fit of the newest messages that the notes do not cover."""
+    start = len(messages) - len(_new_results(gauge, messages))
     room = (gauge.usable - gauge.fixed) * _MOST_FOR_UNCOVERED - gauge.size(messages[start:])
     for step in reversed(steps(messages[len(messages) - uncovered : start])):
         room -= gauge.size(step)
@@ -85,16 +88,16 @@ def kept_whole(gauge: Gauge, messages: Sequence[Message], uncovered: int) -> Seq
     return messages[start:]
 
 
-def _unread(gauge: Gauge, messages: Sequence[Message]) -> Sequence[Message]:
+def _new_results(gauge: Gauge, messages: Sequence[Message]) -> Sequence[Message]:
     """The last step, if the model has yet to see its results and they leave room for a record."""
     after = pending(messages)
     last = steps(messages[: len(messages) - len(after)])[-1]
     if not last[0].calls or ends_turn(last) or any(message.is_prompt for message in after):
         return ()
     step = [*last, *after]
-    return step if gauge.size(step) <= (gauge.usable - gauge.fixed) * _MOST_FOR_UNREAD else ()
+    return step if gauge.size(step) <= (gauge.usable - gauge.fixed) * _MOST_FOR_NEW_RESULTS else ()
 
 
-def is_worthwhile(order: Order, gauge: Gauge, messages: Sequence[Message]) -> bool:
+def is_worthwhile(order: CompactionOrder, gauge: Gauge, messages: Sequence[Message]) -> bool:
     least = _LEAST_GAIN if order.reason == "manual" else gauge.usable // 10
     return not gauge.fits or gauge.used - goal(order, gauge, messages) >= least

@@ -16,6 +16,8 @@ _POLL_SECONDS = 0.1
 
 
 class JobState(Enum):
+    """How a request for notes stands."""
+
     WRITING = auto()
     DONE = auto()
     FAILED = auto()
@@ -27,7 +29,7 @@ class _Cancelled(BaseException):
 
 
 class NotesJob:
-    """It holds a snapshot of the context and a way to send a request, and nothing that changes."""
+    """A request for notes on its own thread. It holds a snapshot, and not the session."""
 
     def __init__(
         self, work: Callable[[], Assignment], send: Callable[[Request, Emit], Response]
@@ -74,7 +76,7 @@ class NotesJob:
             self._end(JobState.DONE, notes=take_notes(work, self._ask, self._show))
         except _Cancelled:
             pass
-        except Exception as error:  # Whatever went wrong, rules stand in and the cause is told.
+        except Exception as error:  # Whatever went wrong, code stands in and the cause is told.
             self._end(JobState.FAILED, explain(error))
 
     def _ask(self, request: Request) -> Response:

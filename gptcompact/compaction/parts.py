@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from gptcompact import record
 from gptcompact.errors import Failure
 from gptcompact.log.gauge import usable
 from gptcompact.messages import Message
 from gptcompact.providers import Overflow, Request, Response
 from gptcompact.record.notes.parse import Rejected
+from gptcompact.shortening.outputs import shorten
 from gptcompact.tokens import Count
 
 _PROMPT = """\
@@ -87,7 +87,7 @@ def read_in_parts(
             plan = replace(plan, window=window)
             parts[done:] = plan.split("".join(parts[done:]))
             continue
-        notes = record.shorten(answer, plan.notes_room, plan.count)
+        notes = shorten(answer, plan.notes_room, plan.count)
         done += 1
     return notes
 

@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import TYPE_CHECKING
 
-from gptcompact import record
 from gptcompact.compaction.asking import Assignment
 from gptcompact.compaction.coverage import Coverage
 from gptcompact.compaction.disk import ProjectDisk
-from gptcompact.compaction.goal import Order, goal, kept_whole, require_room, task_room, usual_room
+from gptcompact.compaction.goal import (
+    CompactionOrder,
+    goal,
+    kept_whole,
+    require_room,
+    task_room,
+    usual_room,
+)
 from gptcompact.compaction.job import JobState, NotesJob
 from gptcompact.errors import Failure, explain
 from gptcompact.events import Compaction, Emit, Notice
@@ -27,11 +34,15 @@ from gptcompact.points import (
     texts,
 )
 from gptcompact.providers import Request, Response
+from gptcompact.record import rebuild
 from gptcompact.record.notes.parse import parse_given
 from gptcompact.record.plan import Plan
 from gptcompact.session import Session
 from gptcompact.session.lifecycle import system_message
 from gptcompact.session.meter import measure, pending, window_of
+
+if TYPE_CHECKING:
+    from gptcompact.record.build import Rebuilt
 
 _RECORD_LINE = 3  # In the new log, after the header and the system message.
 # Shares of the usable window.
@@ -47,9 +58,9 @@ class Vetoed(Failure):
 class Proposal:
     """A compacted context that has yet to be written."""
 
-    order: Order  # With the strategy and the notes that were really used.
+    order: CompactionOrder  # With the strategy and the notes that were really used.
     before: Gauge
-    rebuilt: "record.Rebuilt"
+    rebuilt: "Rebuilt"
 
     @property
     def tokens_after(self) -> int:
@@ -73,15 +84,15 @@ class _LastAsked:
 class Compactor:
     """One compaction. Its notes may start some steps before it is confirmed and committed."""
 
-    def __init__(self, session: Session, order: Order) -> None:
+    def __init__(self, session: Session, order: CompactionOrder) -> None:
+        from gptcompact.record.notes.ask import focus_advice
+
         self.session = session
         self.order = order
         self.job: NotesJob | None = None
         gauge = measure(session)
         require_room(gauge)
-        self._wishes = texts(self._consult(PreCompact, gauge), Advice) + record.focus_wish(
-            order.focus
-        )
+        self._advice = texts(self._consult(PreCompact, gauge), Advice) + focus_advice(order.focus)
         self.coverage = Coverage(session.conversation, _unanswered_input(session, gauge))
 
     def confirm(self) -> None:
@@ -115,10 +126,10 @@ class Compactor:
             self.job.cancel()
         self.job = None
 
-    def propose(self, messages: Sequence[Message] = (), *, by_rules: bool = False) -> Proposal:
-        """Uses the notes if there are any, and rules if there are none. Changes nothing."""
+    def propose(self, messages: Sequence[Message] = (), *, without_notes: bool = False) -> Proposal:
+        """Uses the notes if there are any, and else code selects alone. Changes nothing."""
         session, order, uncovered = self.session, self.order, 0
-        conversation, job = session.conversation, None if by_rules else self.job
+        conversation, job = session.conversation, None if without_notes else self.job
         messages = messages or conversation.messages
         if job and job.notes:
             order, uncovered = replace(order, notes=job.notes), len(self.coverage.since)
@@ -154,16 +165,18 @@ class Compactor:
         return (
             other.job is not None
             and other.job.state in (JobState.WRITING, JobState.DONE)
-            and (other.order.strategy, other._wishes) == (self.order.strategy, self._wishes)
+            and (other.order.strategy, other._advice) == (self.order.strategy, self._advice)
             and other.coverage.catch_up(self.session.conversation)
             and gauge.size(other.coverage.since) <= gauge.usable * _MOST_SINCE_REUSED
         )
 
     def _assignment(self) -> Assignment:
+        from gptcompact.record.notes.ask import instruction_for
+
         session, messages, gauge = self.session, self.coverage.covered, measure(self.session)
         scale, evidence = max(gauge.scale, 1), self.order.strategy != "resume"
-        instruction = record.instruction_for(
-            messages, usual_room(gauge), self._wishes, gauge.count, evidence=evidence
+        instruction = instruction_for(
+            messages, usual_room(gauge), self._advice, gauge.count, evidence=evidence
         )
         window = int(window_of(session, session.summary_model) / scale)
         work = Assignment(messages, instruction, gauge.count, window, session.settings.max_parts)
@@ -187,7 +200,7 @@ class Compactor:
         self.session.emit(Notice(f"{text} Rules stand in for it.", "warning"))
 
 
-def prepare(session: Session, order: Order) -> Compactor:
+def prepare(session: Session, order: CompactionOrder) -> Compactor:
     """A compaction that is ready to be proposed, with its notes waited for."""
     compactor = Compactor(session, order)
     compactor.confirm()
@@ -227,15 +240,19 @@ def _with_fresh_system(
 
 
 def _rebuild(
-    session: Session, order: Order, gauge: Gauge, messages: Sequence[Message], uncovered: int
-) -> "record.Rebuilt":
+    session: Session,
+    order: CompactionOrder,
+    gauge: Gauge,
+    messages: Sequence[Message],
+    uncovered: int,
+) -> "Rebuilt":
     conversation, whole = session.conversation, kept_whole(gauge, messages, uncovered)
     state = conversation.state
     plan = Plan(
         budget=gauge.for_messages(goal(order, gauge, messages, uncovered)),
         limit=gauge.for_messages(gauge.usable),
-        spare=int(gauge.handover_room / gauge.scale),
-        usual=usual_room(gauge),
+        extra_for_rules=int(gauge.handover_room / gauge.scale),
+        usual_room=usual_room(gauge),
         for_task=ceil(task_room(gauge, messages, gauge.size(whole)) / gauge.scale),
         id=f"{conversation.log.number + 1}.{_RECORD_LINE}",
         pins=state.pins,
@@ -249,7 +266,7 @@ def _rebuild(
         cwd=str(session.cwd.resolve()),
         disk=ProjectDisk(session.is_in_project, session.keys),
     )
-    return record.rebuild(messages, plan, gauge.count)
+    return rebuild(messages, plan, gauge.count)
 
 
 def _history_in(messages: Sequence[Message]) -> int:
@@ -257,5 +274,5 @@ def _history_in(messages: Sequence[Message]) -> int:
     return sum(message.kind not in ("hint", "pin") for message in messages)
 
 
-def _prefix(order: Order) -> str:
+def _prefix(order: CompactionOrder) -> str:
     return {"manual": "compact:", "model": "new session:"}.get(order.reason, "auto-compact:")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from gptcompact import record
 from gptcompact.config import find_paths
 from gptcompact.errors import Failure, explain
 from gptcompact.messages import Json, Message
-from gptcompact.record.notes.ask import Instruction, focus_wish
+from gptcompact.record import rebuild
+from gptcompact.record.notes.ask import Instruction, focus_advice, instruction_for
 from gptcompact.record.notes.parse import Notes, notes_in
 from gptcompact.record.plan import Plan
 from gptcompact.tokens import Count, Tokenizer, estimate, size, upper_bound
@@ -22,6 +22,8 @@ NoteTaker = Callable[[Sequence[Message], Instruction, Count], Notes | None]
 
 @dataclass(frozen=True)
 class Compacted:
+    """Another program's transcript after a compaction, and a line on what was done."""
+
     items: list[Json]
     report: str
 
@@ -69,14 +71,16 @@ def compact_transcript(
         given = as_given()
         same = to_openai(messages) if given is None else [dict(item) for item in given]
         return Compacted(same, f"compact: it fits {budget:,} tokens already; nothing was changed.")
-    usual = max(budget - size((m for m in messages if m.role == "system"), count), 0)
+    usual_room = max(budget - size((m for m in messages if m.role == "system"), count), 0)
     notes = None
     if take_notes:
-        wishes = focus_wish(focus)
-        instruction = record.instruction_for(messages, usual, wishes, count, evidence=evidence)
+        advice = focus_advice(focus)
+        instruction = instruction_for(messages, usual_room, advice, count, evidence=evidence)
         notes = take_notes(messages, instruction, count)
-    plan = Plan(budget, usual=usual, notes=notes, evidence=evidence or not notes, focus=focus)
-    rebuilt = record.rebuild(marked(messages), plan, count)
+    plan = Plan(
+        budget, usual_room=usual_room, notes=notes, evidence=evidence or not notes, focus=focus
+    )
+    rebuilt = rebuild(marked(messages), plan, count)
     unit = "estimated tokens" if count is estimate else "tokens"
     sizes = f"{before:,} → {size(rebuilt.messages, count):,} {unit}"
     items, given = to_openai(rebuilt.messages), as_given()

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from gptcompact.compaction.goal import Order, is_worthwhile
+from gptcompact.compaction.goal import CompactionOrder, is_worthwhile
 from gptcompact.compaction.job import JobState
 from gptcompact.compaction.pace import Pace
 from gptcompact.compaction.run import Compactor, Vetoed, prepare
@@ -23,7 +23,7 @@ class Stage(Enum):
 
     EARLY = auto()  # The threshold is still ahead, and no hook has been asked to confirm it.
     DUE = auto()  # It is confirmed, and the steps go on for as long as they fit.
-    LATE = auto()  # Rules had to make room. The notes are swapped in when they come.
+    LATE = auto()  # Code had to make room. The notes are swapped in when they come.
 
 
 class Autocompact:
@@ -71,7 +71,9 @@ class Autocompact:
         self._drop()
 
     def _attend(self, session: Session, gauge: Gauge, overflowed: bool) -> None:
-        order = Order("overflow" if overflowed else "threshold", session.settings.strategy)
+        order = CompactionOrder(
+            "overflow" if overflowed else "threshold", session.settings.strategy
+        )
         if overflowed or (_is_due(session, order, gauge) and not self._can_go_on(session, gauge)):
             self._drop()
             compactor = prepare(session, order)
@@ -91,7 +93,7 @@ class Autocompact:
     def _start_early(self, session: Session, gauge: Gauge) -> None:
         wanted = session.settings.compaction == "auto" and session.settings.strategy != "rules"
         possible = not (self._hook_writes_notes or self._underway or _is_single_slot(session))
-        order = Order("threshold", session.settings.strategy)
+        order = CompactionOrder("threshold", session.settings.strategy)
         if not (wanted and possible) or session.conversation.state.restored:
             return
         if gauge.used >= self._pace.start_at(gauge) and is_worthwhile(
@@ -112,7 +114,7 @@ class Autocompact:
         job = compactor.job
         if job and not job.has_ended(patience):
             if not gauge.fits:
-                compactor.commit(compactor.propose(by_rules=True))
+                compactor.commit(compactor.propose(without_notes=True))
                 compactor.coverage.skip_fork()
                 self._stage = Stage.LATE
             return
@@ -152,7 +154,7 @@ def _is_young(session: Session) -> bool:
     return not session.interactive and session.ledger.steps < _LONG_RUN_STEPS
 
 
-def _is_due(session: Session, order: Order, gauge: Gauge) -> bool:
+def _is_due(session: Session, order: CompactionOrder, gauge: Gauge) -> bool:
     # When the model leads, or the user took a compaction back, this is only the safety net.
     held = session.settings.compaction == "model" or session.conversation.state.restored
     over = gauge.used > (gauge.usable if held else gauge.threshold)

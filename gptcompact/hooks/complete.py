@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gptcompact import record
 from gptcompact.errors import LimitReached
 from gptcompact.events import Notice, Progress
 from gptcompact.messages import Json, Todo
 from gptcompact.points import AfterStep, Nudge, Stop, TurnStart
 from gptcompact.session import Session
 from gptcompact.session.meter import output_room
+from gptcompact.shortening.outputs import shorten
 from gptcompact.tools.execute import execute
 from gptcompact.tools.progress import show_todos
 from gptcompact.tools.registry import Interrupted, arguments_of
@@ -112,7 +112,7 @@ class Complete:
         if not result.failed:
             return None
         text, count = session.keys.redact(result.text), session.tokenizer.counter()
-        session.emit(Notice(f"`{command}` failed:\n{record.shorten(text, _SHOWN_TOKENS, count)}"))
-        output = record.shorten(text, output_room(session), count)
+        session.emit(Notice(f"`{command}` failed:\n{shorten(text, _SHOWN_TOKENS, count)}"))
+        output = shorten(text, output_room(session), count)
         note = f"[Not complete: `{command}` failed. Mend it, then call `complete`.]\n{output}"
         return self._send_back(session, note, f"`{command}` still fails")

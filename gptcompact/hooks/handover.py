@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from gptcompact.compaction.goal import Order
+from gptcompact.compaction.goal import CompactionOrder
 from gptcompact.compaction.run import Vetoed, prepare
 from gptcompact.config.settings import Strategy
 from gptcompact.events import Notice
@@ -36,7 +36,7 @@ def hand_over(session: Session, point: AfterStep) -> Nudge | None:
     if call is None or point.succeeded("complete"):
         return None
     strategy: Strategy = "resume" if session.settings.strategy == "resume" else "auto"
-    order = Order("model", strategy, notes=parse_given(arguments_of(call)["summary"]))
+    order = CompactionOrder("model", strategy, notes=parse_given(arguments_of(call)["summary"]))
     try:
         compactor = prepare(session, order)
     except Vetoed as veto:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gptcompact import record
 from gptcompact.compaction.goal import record_room, require_room
 from gptcompact.compaction.parts import (
     PartsPlan,
@@ -22,6 +21,7 @@ from gptcompact.providers import Request
 from gptcompact.record.notes.parse import Rejected
 from gptcompact.session import Session
 from gptcompact.session.meter import is_surely_under, measure, pending
+from gptcompact.shortening.outputs import shorten
 from gptcompact.text import dollars
 from gptcompact.tokens import size
 
@@ -94,7 +94,7 @@ def _past_size(session: Session, gauge: Gauge) -> int:
 def _plan(session: Session, gauge: Gauge, waiting: Sequence[Message]) -> tuple[PartsPlan, str]:
     count = session.tokenizer.counter()
     said = "\n".join(message.content for message in waiting if message.is_prompt)
-    request = record.shorten(said, int(gauge.usable * _REQUEST_SHARE), count)
+    request = shorten(said, int(gauge.usable * _REQUEST_SHARE), count)
     given = (m for m in waiting if m.kind not in ("hint", "pin"))
     read = [m for m in given if not (m.is_prompt and request == said)]
     window = int(gauge.window / max(gauge.scale, 1))
@@ -106,12 +106,12 @@ def _shortened(waiting: Sequence[Message], gauge: Gauge) -> list[Message]:
     room = int((gauge.usable - gauge.fixed) * _STUB_SHARE / gauge.scale)
     share = room // max(sum(not message.is_prompt for message in waiting), 1)
 
-    def shorten(message: Message) -> Message:
+    def cut(message: Message) -> Message:
         most = room if message.is_prompt else share
-        text = record.shorten(message.content, most, gauge.count, message.id)
+        text = shorten(message.content, most, gauge.count, message.id)
         return replace(message, content=text, tokens=0)
 
-    return [message if message.kind == "pin" else shorten(message) for message in waiting]
+    return [message if message.kind == "pin" else cut(message) for message in waiting]
 
 
 def _fork(session: Session, gauge: Gauge, messages: list[Message]) -> None:

@@ -11,7 +11,9 @@ from gptcompact.transcripts.relayed import is_relayed
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class SortedContext:
+    """The messages of a context, sorted by the part that they play in a compaction."""
+
     system: list[Message]
     earlier: Record  # Of the last compaction.
     instructions: list[Message]  # System messages that stood further down.
@@ -36,13 +38,13 @@ class Context:
             return True
         return not ends_turn(self.steps[-1]) if self.steps else self.earlier.unfinished
 
-    def with_pending(self, most: int) -> "Context":
+    def with_pending(self, most: int) -> "SortedContext":
         """Treat all but the newest pending messages as past."""
         past = [[message] for message in self.pending[:-most]]
         return replace(self, steps=self.steps + past, pending=self.pending[-most:])
 
 
-def divide(messages: Sequence[Message]) -> Context:
+def sort_context(messages: Sequence[Message]) -> SortedContext:
     system = list(takewhile(lambda message: message.role == "system", messages))
     earlier, rest = _take_record(list(messages[len(system) :]))
     instructions = [message for message in rest if message.role == "system"]
@@ -50,7 +52,7 @@ def divide(messages: Sequence[Message]) -> Context:
     start = len(body)
     while start and body[start - 1].role == "user" and not is_relayed(body[start - 1]):
         start -= 1
-    return Context(system, earlier, instructions, steps(body[:start]), body[start:])
+    return SortedContext(system, earlier, instructions, steps(body[:start]), body[start:])
 
 
 def record_of(message: Message) -> Record:

@@ -10,6 +10,8 @@ _MOST_TERMS, _STEM_CHARS = 40, 6
 
 
 class Focus:
+    """The words of `/compact FOCUS`, which raise the worth of any text that holds them."""
+
     def __init__(self, text: str) -> None:
         spaced = re.findall(rf"[^\W{UNSPACED}]{{3,}}", text.lower())
         terms = {word[:_STEM_CHARS] if word.isalpha() else word for word in spaced} - _FILLER

@@ -24,13 +24,13 @@ RECALL = (
 )
 RECALL_TERSE = "Use recall before you guess."
 UNFINISHED = "When this was written, the last User entry was still being worked on."
-IN_FORCE = "## Still in force; a later entry overrides an earlier one"
-CHAPTERS = "## What happened, oldest first"
-DIALOGUE = "## What was said in the past, oldest first; later messages may have changed it"
-STANDING = "## Where things stood"
-DEEDS = "## What was done, oldest first"
-FILES = "## Files, as last seen"
-ELSEWHERE = "## Elsewhere"
+IN_FORCE_HEADING = "## Still in force; a later entry overrides an earlier one"
+CHAPTERS_HEADING = "## What happened, oldest first"
+DIALOGUE_HEADING = "## What was said in the past, oldest first; later messages may have changed it"
+STANDING_HEADING = "## Where things stood"
+CALLS_HEADING = "## What was done, oldest first"
+FILES_HEADING = "## Files, as last seen"
+ELSEWHERE_HEADING = "## Elsewhere"
 NAMES = "Also in it: "
 CUT = "[…]"  # Stands in a text for words that are left out.
 SAID_MARKS = ("interrupted", "still open", "approved")
@@ -44,27 +44,32 @@ MARKS = {GAP: "…", JUMP: "… (elsewhere in the file)"}
 def render(record: Record, todos: Sequence[Todo] = ()) -> str:
     """Entries name their kind, so a terse record can do without headings."""
     excerpts, terse = record.excerpts, record.terse
+    names = " ".join(record.names)
     is_told = record.id or any(chapter.text for chapter in record.chapters)
     sections: dict[str, Iterable[str]] = {
-        IN_FORCE: _in_force(record, todos),
-        CHAPTERS: map(chapter_text, record.chapters if is_told else ()),
-        DIALOGUE: map(said_text, record.dialogue),
-        STANDING: [standing_text(record.standing, record.standing_at)],
-        DEEDS: (excerpt_text(excerpt) for excerpt in excerpts if not excerpt.is_file),
-        FILES: (excerpt_text(excerpt) for excerpt in excerpts if excerpt.is_file),
-        ELSEWHERE: [_entry("Other names that came up", " ".join(record.names))]
-        * bool(record.names),
+        IN_FORCE_HEADING: _in_force(record, todos),
+        CHAPTERS_HEADING: map(chapter_text, record.chapters if is_told else ()),
+        DIALOGUE_HEADING: map(said_text, record.dialogue),
+        STANDING_HEADING: [standing_text(record.standing, record.standing_at)],
+        CALLS_HEADING: (excerpt_text(excerpt) for excerpt in excerpts if not excerpt.is_file),
+        FILES_HEADING: (excerpt_text(excerpt) for excerpt in excerpts if excerpt.is_file),
+        ELSEWHERE_HEADING: [_entry("Other names that came up", names)] if names else [],
     }
     parts = [f"{TITLE}\n"]
-    if not terse:
-        parts += [f"{LEGEND}\n"] * any(excerpt.lines for excerpt in excerpts)
-        parts += [f"{NUMBERED}\n"] * any(excerpt.numbers for excerpt in excerpts)
+    if not terse and any(excerpt.lines for excerpt in excerpts):
+        parts.append(f"{LEGEND}\n")
+    if not terse and any(excerpt.numbers for excerpt in excerpts):
+        parts.append(f"{NUMBERED}\n")
     for heading, entries in sections.items():
         text = "".join(entries)
         parts.append(text if terse or not text else f"\n{heading}\n{text}")
-    closing = [RECALL_TERSE if terse else RECALL] * bool(record.id)
-    closing += [UNFINISHED] * record.unfinished
-    return "".join(parts) + "\n" * (not terse) + "\n".join([*closing, END])
+    if not terse:
+        parts.append("\n")
+    if record.id:
+        parts.append(f"{RECALL_TERSE if terse else RECALL}\n")
+    if record.unfinished:
+        parts.append(f"{UNFINISHED}\n")
+    return "".join(parts) + END
 
 
 def _in_force(record: Record, todos: Sequence[Todo]) -> Iterator[str]:
@@ -73,7 +78,7 @@ def _in_force(record: Record, todos: Sequence[Todo]) -> Iterator[str]:
     if (hidden := sum(rule.shown == 0 for rule in record.rules)) and not record.terse:
         yield _entry("More rules", f"{hidden:,} did not fit here, and still hold.", record.id)
     for todo in todos:
-        if todo.status != "completed":
+        if todo.is_open:
             yield _entry("Todo", todo.text, detail=todo.status.replace("_", " "))
 
 
@@ -110,7 +115,8 @@ def excerpt_text(excerpt: Excerpt) -> str:
     text = "\n".join([excerpt.title, *(MARKS.get(line, line) for line in excerpt.arguments)])
     numbers = excerpt.numbers or [0] * len(excerpt.lines)
     lines = list(map(quote, excerpt.lines, numbers))
-    lines += [NAMES + " ".join(excerpt.names)] * bool(excerpt.names)
+    if excerpt.names:
+        lines.append(NAMES + " ".join(excerpt.names))
     head = _entry(kind, text, excerpt.id, ", ".join(_details(excerpt)))
     return head + "".join(f"{line}\n" for line in lines)
 

@@ -21,10 +21,12 @@ class Disk(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The budget, the notes and the state from which a record is built."""
+
     budget: int  # For the system message, the record and the newest steps.
     limit: int = 0  # They may grow to this if the fixed parts leave no room for a useful record,
-    spare: int = 0  # and by this much for the user's rules.
-    usual: int = 0  # The room for a record in this conversation, if this budget is not typical.
+    extra_for_rules: int = 0  # and by this much for the user's rules.
+    usual_room: int = 0  # For a record in this conversation, if this budget is not typical.
     for_task: int = 0  # The part of the budget that serves the task at hand first.
     id: str = ""  # That the record will have. Without one, nothing can be recalled.
     pins: Sequence[str] = ()
@@ -32,7 +34,7 @@ class Plan:
     dropped: Sequence[Rule] = ()  # Rules that the user took back with a command.
     notes: Notes | None = None
     uncovered: int = 0  # How many of the newest messages came after the notes were asked for.
-    whole: int = 0  # How many of the newest must stay as they are, such as results not yet read.
+    whole: int = 0  # How many of the newest must stay as they are, such as new results.
     evidence: bool = True
     focus: str = ""
     cwd: str = ""  # Where relative paths start, if that is known.

@@ -111,7 +111,8 @@ def _dialogue(entries: Sequence[_Lines]) -> tuple[Said, ...]:
         role: Any = entry.kind.lower()
         if entry.kind in _SPEAKERS:
             marks = [mark in entry.detail for mark in form.SAID_MARKS]
-            dialogue.append(Said(role, entry.text, entry.id, marks[0], marks[1], marks[2]))
+            said = Said(role, entry.text, entry.id, marks[0], marks[1], marks[2])
+            dialogue.append(replace(said, is_cut=form.CUT in entry.text))
         elif dialogue and (number := re.match(r"\d{1,9}", entry.text.replace(",", ""))):
             dialogue[-1] = replace(dialogue[-1], gap_after=int(number[0]))
     return tuple(dialogue)

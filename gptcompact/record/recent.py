@@ -5,28 +5,27 @@ from collections.abc import Sequence
 from gptcompact.errors import BudgetTooSmall
 from gptcompact.messages import Message
 from gptcompact.record import tuning
-from gptcompact.record.context import Context
+from gptcompact.record.context import SortedContext
 from gptcompact.record.plan import Plan
 from gptcompact.record.squeeze import size_within, squeezed
 from gptcompact.tokens import Count
 from gptcompact.transcripts.relayed import is_relayed
 
-_FOR_THE_PAST = 0.1  # Pending messages that would leave it less are cut,
-_FOR_THE_PAST_IF_CUT = 0.3  # and then leave it this much.
 _STUBS_EACH = 8  # Of more pending messages than have this room, the older ones count as past.
 
 
 def keep_pending(
-    context: Context, plan: Plan, least: int, count: Count
-) -> tuple[Context, list[Message]]:
+    context: SortedContext, plan: Plan, least: int, count: Count
+) -> tuple[SortedContext, list[Message]]:
     """The unanswered messages. `least` is what the system message and an empty record take."""
     room = plan.most - least
     has_past = bool(context.steps or context.earlier.dialogue or context.earlier.excerpts)
-    spare = min(int(room * _FOR_THE_PAST), tuning.USEFUL) * has_past
+    spare = min(int(room * tuning.FOR_THE_PAST), tuning.USEFUL) if has_past else 0
     if room >= 0 and size_within(context.pending, room - spare, count) is not None:
         return context, context.pending
     context = context.with_pending(max(1, room // (_STUBS_EACH * tuning.STUB)))
-    for share in (1 - _FOR_THE_PAST_IF_CUT * has_past, 1) if context.pending else ():
+    first_try = 1 - tuning.FOR_THE_PAST_IF_CUT if has_past else 1
+    for share in (first_try, 1) if context.pending else ():
         if short := squeezed(context.pending, int(room * share), count, recall=bool(plan.id)):
             return context, short
     needed = least + tuning.STUB * len(context.pending)
@@ -37,7 +36,7 @@ def keep_pending(
     )
 
 
-def whole_steps(context: Context, plan: Plan) -> list[list[Message]]:
+def whole_steps(context: SortedContext, plan: Plan) -> list[list[Message]]:
     """The newest steps that the plan says must stay as they are."""
     start, wanted = len(context.steps), plan.whole - len(context.pending)
     while start and wanted > 0:
@@ -47,7 +46,7 @@ def whole_steps(context: Context, plan: Plan) -> list[list[Message]]:
 
 
 def keep_steps(
-    context: Context, plan: Plan, whole: Sequence[list[Message]], room: int, count: Count
+    context: SortedContext, plan: Plan, whole: Sequence[list[Message]], room: int, count: Count
 ) -> list[list[Message]]:
     """The steps that stay, oldest first. `room` is what the `whole` ones leave."""
     kept = list(whole[::-1])
@@ -57,7 +56,7 @@ def keep_steps(
     for step in reversed(context.steps[: len(context.steps) - len(whole)]):
         talk = talk and not step[0].calls and not is_relayed(step[0])
         share = tuning.RECENT_STEPS if kept else last_step
-        if talk and not kept and room > tuning.TERSE:
+        if talk and not kept and room > tuning.TERSE_TOKENS:
             share = tuning.LAST_ANSWER
         elif talk or uncovered > 0:
             share = tuning.RECENT_TALK
@@ -78,7 +77,7 @@ def _is_sound(step: Sequence[Message]) -> bool:
     return paired and first.role in ("user", "assistant")
 
 
-def _cut_last(context: Context, room: int, count: Count, recall: bool) -> list[list[Message]]:
+def _cut_last(context: SortedContext, room: int, count: Count, recall: bool) -> list[list[Message]]:
     """A final answer stays if it possibly can: a context that ends otherwise calls for a reply."""
     shares = [tuning.LAST_STEP_CUT, 2 * tuning.LAST_STEP_CUT, tuning.LAST_STEP]
     if context.answered:

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 from gptcompact.entries import Record
 from gptcompact.messages import Message
-from gptcompact.record.context import Context
-from gptcompact.record.format import CUT, MARKS
+from gptcompact.record.context import SortedContext
+from gptcompact.record.format import MARKS
 from gptcompact.record.plan import Plan
 from gptcompact.text import plural
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """What became of the messages in a compaction."""
+
     kept: int  # Messages that stay as they were.
     shortened: int  # Messages that stay in a shorter form, here or in the record.
     archived: int  # Messages that the record stands for.
@@ -24,10 +26,10 @@ class Report:
         return f"Kept {whole or 'nothing'}. {fate} {plural(self.archived, 'message')}{ending}"
 
 
-def report_of(context: Context, tail: list[Message], record: Record, plan: Plan) -> Report:
+def report_of(context: SortedContext, tail: list[Message], record: Record, plan: Plan) -> Report:
     before = context.messages
     same = sum(old is new for old, new in zip(reversed(before), reversed(tail), strict=False))
-    cut = [CUT in said.text for said in record.dialogue if said.role == "user"]
+    cut = [said.is_cut for said in record.dialogue if said.role == "user"]
     return Report(
         kept=same,
         shortened=len(tail) - same + cut.count(True),
@@ -37,7 +39,7 @@ def report_of(context: Context, tail: list[Message], record: Record, plan: Plan)
             "chapter": sum(bool(chapter.text) for chapter in record.chapters),
             "earlier prompt": cut.count(False),
             "pin": len(record.pins),
-            "todo": sum(todo.status != "completed" for todo in plan.todos),
+            "todo": sum(todo.is_open for todo in plan.todos),
             "quoted line": sum(line not in MARKS for e in record.excerpts for line in e.lines),
         },
     )

@@ -7,7 +7,8 @@ from typing import Any
 
 from gptcompact.messages import Message, ToolCall
 from gptcompact.record.dialogue.select import abridge
-from gptcompact.record.output import clip, fits, shorten
+from gptcompact.shortening.clip import clip, fits
+from gptcompact.shortening.outputs import shorten
 from gptcompact.tokens import FRAMING, Count, size
 from gptcompact.transcripts.arguments import DEEPEST, fields_of
 
@@ -33,7 +34,7 @@ def squeezed(
     for keep_images in (True, False) if any(m.images for m in messages) else (True,):
         cap = room - FRAMING * len(messages)
         while cap >= least:
-            short = [_capped(m, cap, count, m.id * recall, keep_images) for m in messages]
+            short = [_capped(m, cap, count, m.id if recall else "", keep_images) for m in messages]
             if (total := size(short, count)) <= room:
                 return short
             cap = max(min(cap * room // total, cap * 9 // 10), min(cap - 1, least))

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from gptcompact.entries import Excerpt, Record, Said
 from gptcompact.messages import Message, ends_turn
-from gptcompact.record.context import Context, divide
-from gptcompact.record.evidence.lines import split
+from gptcompact.record.context import SortedContext, sort_context
+from gptcompact.record.evidence.lines import plain_lines
 from gptcompact.record.format import excerpt_text, said_text
-from gptcompact.record.output import shorten
+from gptcompact.shortening.outputs import shorten
 from gptcompact.tokens import Count
 
 _SLACK = 1.05  # A prompt is kept piece by piece, and their counts add up to a little more.
@@ -19,20 +19,22 @@ _SHRINK = 0.9
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    """The prompts that are still being worked on, and their attachments."""
+
     prompts: Sequence[Said] = ()  # Oldest first: after Ctrl-C, "go on" is only a part of the task.
     material: Sequence[Excerpt] = ()
 
 
 def task_size(messages: Sequence[Message], most: int, count: Count) -> int:
     """The tokens to set aside for it, out of `most`."""
-    task = task_of(divide(messages))
+    task = task_of(sort_context(messages))
     asked = int(_SLACK * sum(count(said_text(prompt)) for prompt in task.prompts))
     oversize, left = _oversize(task.material, max(most - asked, 0), count)
     excess = material_size(oversize, count)
     return most - left + min(left, excess if excess < _NEARLY * left else int(most * _FOR_A_LOG))
 
 
-def task_of(context: Context) -> Task:
+def task_of(context: SortedContext) -> Task:
     """What is pending is no part of it, since that stays in the context."""
     steps = context.steps
     pairs = enumerate(pairwise([*steps, context.pending]))
@@ -45,7 +47,7 @@ def task_of(context: Context) -> Task:
         if message.is_prompt:
             prompts = [*_followed(prompts, message), Said("user", message.content, message.id)]
         elif is_opening and message.id and not message.images:
-            lines = tuple(split(message.content))
+            lines = tuple(plain_lines(message.content))
             material.append(Excerpt("attached", id=message.id, for_task=True, lines=lines))
     for message in context.pending:
         prompts = _followed(prompts, message) if message.is_prompt else prompts
@@ -102,4 +104,4 @@ def _oversize(material: Sequence[Excerpt], room: int, count: Count) -> tuple[lis
 
 def _shortened(excerpt: Excerpt, room: int, count: Count) -> Excerpt:
     text = shorten("\n".join(excerpt.lines), room, count, excerpt.id)
-    return replace(excerpt, lines=tuple(split(text)))
+    return replace(excerpt, lines=tuple(plain_lines(text)))

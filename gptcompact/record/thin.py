@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gptcompact.messages import Message
-from gptcompact.record.output import clip
+from gptcompact.shortening.clip import clip
 
 Step = list[Message]
 _NEWEST_SHARE = 0.3

@@ -1,4 +1,8 @@
-"""Every share and weight of a record. Sizes are in tokens unless their names say otherwise."""
+"""The shares of a record's room, and the weights that rank what goes into it.
+
+Sizes are in tokens unless their names say otherwise. A limit or a detail of one heuristic stands
+in its own file, and how far a compaction goes in `compaction/goal.py`.
+"""
 
 # Steps that stay in the context, as shares of what the system message, pins and todos leave.
 LAST_STEP = 0.3  # It stays whole up to this share,
@@ -11,36 +15,47 @@ LAST_ANSWER = 0.45  # The next prompt most likely refers to it.
 # The record as a whole.
 USEFUL = 150  # A smaller record is worth going over the budget for,
 USEFUL_SHARE = 0.2  # and so is one with less than this share of it.
-TERSE = 600  # A smaller record does without headings,
-HEADINGS = 90  # which take about this much.
+TERSE_TOKENS = 600  # A smaller record does without headings,
+HEADINGS_TOKENS = 90  # which take about this much.
 STUB = 32  # What an unanswered message takes at the least.
 
 # The model's notes. Merging chapters costs more answers than anything else, so they get most.
-CHAPTERS = 0.6  # Of the usual budget, for all chapters together,
+CHAPTERS_SHARE = 0.6  # Of the usual budget, for all chapters together,
 CHAPTER_COUNT = 6  # which holds this many before the first merge.
 LARGEST_CHAPTER = 2_500  # A longer one would take too long to write.
 SMALLEST_CHAPTER = 80  # A shorter one says too little, so a small record holds fewer.
 OVERRUN = 1.15  # Models miss a length by a little, and that must not cost a merge by code.
 LONGEST_CHAPTER = 2.0  # Times what was asked for. The rest is cut.
-STANDING = 0.4  # Of a chapter's length.
-POINTED = 0.75  # Of what the other notes leave, for the lines that the model points at.
+STANDING_SHARE = 0.4  # Of a chapter's length.
+POINTED_SHARE = 0.75  # Of what the other notes leave, for the lines that the model points at.
 TOKENS_PER_WORD = 2.1  # In a log that is dense with names and numbers.
 TOKENS_PER_LINE = 11
-UNREAD = 0.5  # Of the usual budget, for prompts that the next notes must still look through.
+UNREAD_SHARE = 0.5  # Of the usual budget, for prompts that the next notes must still look through.
 
 # The most that each part takes of the room that is left at its turn.
-RULES = 0.7
+RULES_SHARE = 0.7
 RULES_IN_BUDGET = 0.2  # Rules beyond this share of the budget come on top of it, if room allows.
-LASTING = 0.5  # Words that look like rules or facts to code,
+LASTING_SHARE = 0.5  # Words that look like rules or facts to code,
 LASTING_NOTED = 0.25  # when a chapter needs room too,
 LASTING_JUDGED = 0.05  # and when a model has named the rules.
-AFTER_RULES = 0.2  # Short prompts that may have revoked a rule while no model looked.
-NARRATIVE = 0.85  # Chapters and the standing.
-APPROVED = 0.3
-PROMPTS = 0.35
-ANSWERS = 0.05
-LISTING = 0.15  # The names of files and commands, in a record without evidence.
+AFTER_RULES_SHARE = 0.2  # Short prompts that may have revoked a rule while no model looked.
+NARRATIVE_SHARE = 0.85  # Chapters and the standing.
+APPROVED_SHARE = 0.3
+PROMPTS_SHARE = 0.35
+ANSWERS_SHARE = 0.05
+LISTING_SHARE = 0.15  # The names of files and commands, in a record without evidence.
 OPENING_CHARS = 80  # What stands for a chapter or an approved text that does not fit.
+
+# Unanswered messages.
+FOR_THE_PAST = 0.1  # Pending messages that would leave it less are cut,
+FOR_THE_PAST_IF_CUT = 0.3  # and then leave it this much.
+
+# Sharing a record's room.
+RULES_BESIDE_TASK = 0.25  # The more a task takes, the more the rules need guarding.
+LEAST_FOR_RULES = 0.125
+SPARE_FOR_PROMPTS = 0.8  # Of what the evidence does not want.
+MOST_FOR_STANDING = 0.5  # Of the room that it shares with the chapters.
+LARGEST_CUT = 0.25  # Of the room, in one try at fitting.
 
 # The dialogue. A sentence's worth starts at 1, and from LASTS on it is taken for a rule or a fact.
 LASTS = 3.0

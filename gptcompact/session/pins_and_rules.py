@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gptcompact import record
+from gptcompact.entries import Record
 from gptcompact.log.forks import stale
 from gptcompact.log.records import State
 from gptcompact.messages import Message
@@ -18,26 +18,35 @@ def align_pins_and_rules(session: Session) -> None:
         session.settle()
         conversation.fork("setup", stale(aligned))
     shown = {m.content for m in aligned if m.kind == "pin"}
-    shown.update(pin for m in aligned if m.kind == "record" and state.pins for pin in _pins(m))
+    records = (_record(m) for m in aligned if m.kind == "record" and state.pins)
+    shown.update(pin for record in records for pin in record.pins)
     for pin in state.pins:
         if pin not in shown:
             session.tell(pin, "pin")
 
 
-def _pins(message: Message) -> tuple[str, ...]:
-    return (message.record or record.record_of(message)).pins
+def _record(message: Message) -> Record:
+    if message.record:
+        return message.record
+    from gptcompact.record.context import record_of
+
+    return record_of(message)
 
 
 def _aligned(message: Message, state: State) -> Message:
     if message.kind != "record":
         return message
-    before = message.record or record.record_of(message)
+    before = _record(message)
     after = replace(before, pins=tuple(pin for pin in before.pins if pin in state.pins))
     if state.dropped_rules:
-        after = record.without_rules(after, state.dropped_rules)
+        from gptcompact.record.notes.check import without_rules
+
+        after = without_rules(after, state.dropped_rules)
     if after == before:
         return message
-    return replace(message, content=record.render(after, state.todos), record=after, tokens=0)
+    from gptcompact.record.format import render
+
+    return replace(message, content=render(after, state.todos), record=after, tokens=0)
 
 
 def withdraw(session: Session, notices: list[str]) -> None:

@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
-from gptcompact import record
 from gptcompact.errors import explain
 from gptcompact.events import Question, ToolEnd, ToolStart
 from gptcompact.log.naming import name_after
@@ -14,6 +13,7 @@ from gptcompact.session import Session
 from gptcompact.session.lifecycle import INTERRUPTED, close_open_calls
 from gptcompact.session.meter import output_room
 from gptcompact.session.privacy import PLACEHOLDER_REFUSAL, holds_placeholder, look_for_secrets
+from gptcompact.shortening.outputs import shorten
 from gptcompact.tokens import upper_bound
 from gptcompact.tools.arguments import checked_arguments
 from gptcompact.tools.editing import EDIT, WRITE
@@ -51,7 +51,7 @@ def add_output(session: Session, message: Message, room: int, whole: str | None 
     if upper_bound(text) <= room:
         return session.add(message, whole)
     session.save(name_after(replace(message, content=text)))
-    short = record.shorten(text, room, session.tokenizer.counter(), session.conversation.next_id)
+    short = shorten(text, room, session.tokenizer.counter(), session.conversation.next_id)
     return session.add(replace(message, content=short), whole if short == text else text)
 
 

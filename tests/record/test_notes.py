@@ -7,8 +7,8 @@ import re
 import pytest
 
 from gptcompact.entries import Rule
-from gptcompact.record import instruction_for
-from gptcompact.record.notes.parse import Claim, Rejected, notes_in, parse, parse_given
+from gptcompact.record.notes.ask import instruction_for
+from gptcompact.record.notes.parse import Claim, Rejected, notes_in, parse_given, parse_notes
 from gptcompact.tokens import estimate
 from tests.support.histories import (
     TASK,
@@ -44,13 +44,15 @@ def rules_after(messages, *claims):
 )
 def test_headings_are_read_however_they_are_written(heading):
     parts = {"CHAPTER": "A.", "Standing": "B.", "rules": "- keep: C", "Pointers": "1. d.py"}
-    found = parse("\n".join(f"{heading.format(name)}\n{text}" for name, text in parts.items()))
+    found = parse_notes(
+        "\n".join(f"{heading.format(name)}\n{text}" for name, text in parts.items())
+    )
     assert (found.chapter, found.standing, found.pointers) == ("A.", "B.", ("d.py",))
     assert found.claims == (Claim("keep", "C"),) and found.judged
 
 
 def test_plain_prose_is_a_chapter():
-    found = parse("Rules were discussed.\nRules were discussed.\nThen tax.")
+    found = parse_notes("Rules were discussed.\nRules were discussed.\nThen tax.")
     assert found.chapter == "Rules were discussed.\nThen tax." and not found.judged
 
 
@@ -186,7 +188,7 @@ def test_rules_that_no_notes_judged_are_put_to_the_model_later(reply):
     context = compact(
         [*chatter[:20], *said("Force pushing annoys people."), *chatter],
         300,
-        usual=3000,
+        usual_room=3000,
         reply=reply,
     )
     assert "Force pushing" not in context[0].content
@@ -236,7 +238,7 @@ def test_a_stretch_without_notes_says_so():
 def test_chapters_that_find_no_room_come_back_when_there_is_some():
     story = "The tax was mended. " * 25
     context = compact([user(TASK), *busywork(9)], 4000, reply=story)
-    context = compact([*context, *busywork(9)], 200, usual=4000)
+    context = compact([*context, *busywork(9)], 200, usual_room=4000)
     assert story.strip() not in context[0].content
     assert story.strip() in record([*context, *busywork(9)], 4000).content
 

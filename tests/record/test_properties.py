@@ -10,7 +10,7 @@ from gptcompact.errors import BudgetTooSmall
 from gptcompact.messages import Message, Reasoning, Todo, ToolCall, steps
 from gptcompact.record import format as form
 from gptcompact.record import rebuild
-from gptcompact.record.notes.parse import parse
+from gptcompact.record.notes.parse import parse_notes
 from gptcompact.record.plan import Plan
 from gptcompact.record.read_back import read_back
 from gptcompact.tokens import estimate, size, upper_bound
@@ -64,7 +64,7 @@ OPTIONS = st.fixed_dictionaries(
     {
         "pins": st.lists(TEXT.map(lambda text: text[:60]), max_size=2),
         "todos": st.lists(st.builds(Todo, st.text(max_size=9)), max_size=1),
-        "notes": st.none() | REPLY.map(parse),
+        "notes": st.none() | REPLY.map(parse_notes),
         "evidence": st.booleans(),
         "focus": st.sampled_from(["", "x_1", "語語"]),
         "uncovered": st.integers(0, 9),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gptcompact.messages import Message, ToolCall
 from gptcompact.record import rebuild
-from gptcompact.record.notes.parse import parse
+from gptcompact.record.notes.parse import parse_notes
 from gptcompact.record.plan import Plan
 from gptcompact.tokens import estimate, size
 
@@ -51,7 +51,7 @@ def numbered(messages):
 def compact(messages, budget=2000, reply=None, **options):
     """`reply` is what the model wrote as its notes."""
     log = 1 + max(int(m.id.partition(".")[0] or 1) for m in messages)
-    plan = Plan(budget, id=f"{log}.0", notes=reply and parse(reply), **options)
+    plan = Plan(budget, id=f"{log}.0", notes=reply and parse_notes(reply), **options)
     result = rebuild(numbered(messages), plan, estimate).messages
     assert size(result, estimate) <= plan.most
     return result

@@ -64,7 +64,7 @@ def _notes(text):
 
 def _quotes(text):
     for quotation, within in [(text, "a 1 a. a"), ("a a ... 1", text), (text, text)]:
-        if span := quotes.find(quotation, within):
+        if span := quotes.span_of(quotation, within):
             assert 0 <= span[0] < span[1] <= len(within)
 
 

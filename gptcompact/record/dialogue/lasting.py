@@ -26,6 +26,8 @@ _JUST_ABOVE = 1.001
 
 @dataclass(frozen=True, slots=True)
 class _Statement:
+    """A sentence of the user's that is no question."""
+
     piece: Piece
     topic: set[str]
     commands: bool  # It has a word such as "never" or "use".

@@ -7,7 +7,7 @@ from gptcompact.entries import Said
 from gptcompact.record import tuning
 from gptcompact.record.dialogue import answers
 from gptcompact.record.dialogue.lasting import weigh
-from gptcompact.record.dialogue.speech import Piece, Speech, keep, ranked
+from gptcompact.record.dialogue.speech import Piece, Speech, keep_pieces, ranked
 from gptcompact.record.dialogue.wording import Wording
 from gptcompact.record.focus import Focus
 from gptcompact.record.format import CUT
@@ -18,7 +18,7 @@ _FOR_FIRST, _LEAST_FOR_FIRST = 0.25, 40
 
 
 class Dialogue:
-    """Each `keep` method marks pieces as kept, and returns the tokens that it spent."""
+    """What was said, and which pieces of it are kept. Each `keep` method returns its cost."""
 
     def __init__(self, dialogue: Sequence[Said], focus: Focus, count: Count) -> None:
         self._focus, self._count = focus, count
@@ -46,9 +46,9 @@ class Dialogue:
     def keep_lasting(self, room: int) -> int:
         """The first prompt, which sets the scene, and what looks like a rule or a fact."""
         for_first = min(room, max(int(room * _FOR_FIRST), _LEAST_FOR_FIRST))
-        spent = keep(self._lasting, room - for_first, self._count)
+        spent = keep_pieces(self._lasting, room - for_first, self._count)
         spent += self.keep_best_of(self._prompts[:1], for_first)
-        return spent + keep(self._lasting, room - spent, self._count)
+        return spent + keep_pieces(self._lasting, room - spent, self._count)
 
     def keep_short_statements(self, ids: Container[str], room: int) -> int:
         """Of these prompts, the shortest first, and no questions."""
@@ -59,17 +59,17 @@ class Dialogue:
             and len(speech.said.text) <= tuning.SHORT_CHARS
             and not Wording(speech.said.text).is_question
         ]
-        return keep(sorted(short, key=lambda piece: len(piece.text)), room, self._count)
+        return keep_pieces(sorted(short, key=lambda piece: len(piece.text)), room, self._count)
 
     def keep_approved(self, room: int) -> int:
         """Each with the yes after it: whole if it fits, and else its opening with its id."""
         pairs = zip(self._speeches, self._speeches[1:], strict=False)
         approved = [pair for pair in pairs if pair[0].said.approved][-tuning.MOST_APPROVED :][::-1]
         openings = (speech.pieces[0] for pair in approved for speech in pair)
-        left = room - keep(openings, room, self._count)
+        left = room - keep_pieces(openings, room, self._count)
         for speech, _ in approved:
             if self._count(speech.said.text) - speech.spent <= left:
-                left -= keep(speech.pieces, left, self._count)
+                left -= keep_pieces(speech.pieces, left, self._count)
         return room - left
 
     def keep_prompts(self, room: int, *, thrifty: bool) -> int:
@@ -84,7 +84,7 @@ class Dialogue:
         }
         order = sorted(worths, key=lambda piece: -worths[piece])
         for _ in range(2):  # A piece that came before its sequel gets a second chance.
-            left -= keep(order, left, self._count)
+            left -= keep_pieces(order, left, self._count)
         for age, speech in newest_first:
             part = min(room // (2 + 2 * age) - speech.spent if thrifty else left // 2, left)
             if not speech.is_whole and part >= _LEAST:
@@ -99,16 +99,16 @@ class Dialogue:
                 asked = bool(speech.kept)
             elif speech.said.role == "assistant" and asked:
                 chosen += [speech] if among is None or speech.said.id in among else []
-        return keep(ranked(answers.weighed(chosen, self._focus)), room, self._count)
+        return keep_pieces(ranked(answers.weighed(chosen, self._focus)), room, self._count)
 
     def keep_best_of(self, speeches: Sequence[Speech], room: int) -> int:
         """Of each message: its two ends, what lasts, and then the rest from the top."""
         left = room
         for speech in speeches:
             pieces = speech.pieces
-            left -= keep([pieces[0], pieces[-1]], left, self._count)
-            left -= keep(_lasting(iter(pieces)), left * 2 // 3, self._count)
-            left -= keep(pieces, left, self._count, patience=0)
+            left -= keep_pieces([pieces[0], pieces[-1]], left, self._count)
+            left -= keep_pieces(_lasting(iter(pieces)), left * 2 // 3, self._count)
+            left -= keep_pieces(pieces, left, self._count, patience=0)
         return room - left
 
     def chosen(self) -> tuple[Said, ...]:

@@ -41,7 +41,7 @@ def widened(text: str, start: int, end: int) -> tuple[int, int]:
     """A span grown to whole sentences, with the list that it heads or stands in."""
     low = max(start - tuning.WHOLE_CHARS, 0)
     ends = [low + at for at in _ends(text[low : end + tuning.WHOLE_CHARS])]
-    edges = [0] * (low == 0) + ends + [len(text)] * (len(text) <= end + tuning.WHOLE_CHARS)
+    edges = ends + [at for at in (0, len(text)) if low <= at <= end + tuning.WHOLE_CHARS]
     start = max((at for at in edges if at <= start), default=start)
     end = min((at for at in edges if at >= end), default=end)
     end = start + len(text[start:end].rstrip())

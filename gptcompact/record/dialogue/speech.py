@@ -13,6 +13,8 @@ _MISSES = 30  # So many pieces in a row that did not fit end the search for one 
 
 
 class Speech:
+    """A message of the dialogue, and which of its pieces are kept so far."""
+
     def __init__(self, said: Said) -> None:
         self.said = said
         self.pieces = [Piece(self, at, text) for at, text in enumerate(pieces(said.text.strip()))]
@@ -37,7 +39,7 @@ class Speech:
         sides = {n + step for n in new for step in (-1, 1)}
         gaps = sum(0 <= n < len(self.pieces) for n in sides - new - self.kept)
         cost = sum(_size(self.pieces[n].text, count) for n in new)
-        cost += (gaps - bool(self.kept)) * count(f" {CUT}")
+        cost += (gaps - 1 if self.kept else gaps) * count(f" {CUT}")
         cost += 0 if self.kept else count(said_text(Said(self.said.role, "", self.said.id)))
         if cost > room:
             return None
@@ -51,11 +53,14 @@ class Speech:
             part = "".join(piece.text for piece in run)
             ending = "\n" if part.rstrip(" \t").endswith("\n") else " "
             parts.append(part if kept else CUT + ending)
-        return replace(self.said, text="".join(parts).rstrip())
+        is_cut = self.said.is_cut or not self.is_whole
+        return replace(self.said, text="".join(parts).rstrip(), is_cut=is_cut)
 
 
 @dataclass(slots=True, eq=False)
 class Piece:
+    """A sentence, line or list of a message, which is kept or left out whole."""
+
     speech: Speech
     at: int
     text: str
@@ -71,7 +76,7 @@ def ranked(some: Iterable[Piece]) -> list[Piece]:
     return sorted(some, key=lambda piece: -piece.worth)
 
 
-def keep(some: Iterable[Piece], room: int, count: Count, patience: int = _MISSES) -> int:
+def keep_pieces(some: Iterable[Piece], room: int, count: Count, patience: int = _MISSES) -> int:
     """Keep in order those that fit, but none without its sequels. Returns the tokens spent."""
     left, misses = room, 0
     for piece in some:
@@ -86,4 +91,4 @@ def keep(some: Iterable[Piece], room: int, count: Count, patience: int = _MISSES
 
 def _size(text: str, count: Count) -> int:
     text = text.rstrip(" ")
-    return count(" " + indent(text) + "\n " * text.endswith("\n"))
+    return count(" " + indent(text) + ("\n " if text.endswith("\n") else ""))

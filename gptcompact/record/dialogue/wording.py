@@ -15,7 +15,10 @@ _OPENING_CHARS = 3  # For each word, in a script without spaces.
 
 
 class Wording:
-    """Its words are in lower case, without numbers. Without spaces, a character is a word."""
+    """A sentence as words, in lower case and without numbers.
+
+    In a script without spaces, a character is a word.
+    """
 
     __slots__ = ("_terms", "phrases", "specifics", "text", "words")
 

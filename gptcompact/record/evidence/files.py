@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gptcompact.entries import Excerpt
-from gptcompact.record.evidence.lines import split
-from gptcompact.record.evidence.sources import File, keys
+from gptcompact.record.evidence.lines import plain_lines
+from gptcompact.record.evidence.sources import File, stripped_lines
 from gptcompact.record.plan import Disk
 
 _MOST_NAMESAKES = 50  # Files of one base name that a path is compared with.
@@ -14,6 +14,8 @@ _MOST_FRAGMENTS, _LEAST_FRAGMENT = 40, 4
 
 
 class Files:
+    """Every file that the conversation has shown, once each."""
+
     def __init__(self, cwd: str) -> None:
         self._cwd = cwd and cwd.rstrip("/") + "/"
         self._by_name: dict[str, list[File]] = {}
@@ -24,14 +26,14 @@ class Files:
     def open(self, event: Excerpt) -> File:
         """The file that was read, changed or deleted, however its path is written."""
         path = self._shortest(event.path or event.title)
-        if not (file := self.find(path)):
+        if not (file := self.at_path(path)):
             file = File(replace(event, title=path, path=""))
             self._by_name.setdefault(posixpath.basename(path), []).append(file)
         else:
             file.note(event)
         return file
 
-    def find(self, written: str) -> File | None:
+    def at_path(self, written: str) -> File | None:
         path = self._shortest(written)
         return next((file for file in self.named(path) if self._same(file.head.title, path)), None)
 
@@ -55,7 +57,7 @@ class Files:
         return gone
 
     def _shortest(self, path: str) -> str:
-        return posixpath.normpath(" ".join(split(path))).removeprefix(self._cwd)
+        return posixpath.normpath(" ".join(plain_lines(path))).removeprefix(self._cwd)
 
     def _same(self, one: str, other: str) -> bool:
         short, long = sorted((one, other), key=len)
@@ -64,7 +66,7 @@ class Files:
 
 
 def _refresh(file: File, path: str, disk: Disk) -> set[str]:
-    remembered = keys(file.text + file.loose)
+    remembered = stripped_lines(file.text + file.loose)
     try:
         lines = disk.lines(path, anywhere=file.handled)
     except FileNotFoundError:

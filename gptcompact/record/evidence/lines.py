@@ -12,7 +12,8 @@ LONG_LINE = 400
 _MANY, _TINY_CHARS, _KEPT_AT_EACH_END = 4_000, 16, 1_000
 
 
-def split(text: str) -> list[str]:
+def plain_lines(text: str) -> list[str]:
+    """Without colour codes."""
     return (_COLOUR.sub("", text) if "\x1b" in text else text).splitlines()
 
 
@@ -43,7 +44,8 @@ def by_file(lines: list[str]) -> list[str]:
     path = ""
     for line in lines:
         if found := _HIT.match(line):
-            grouped += [found[1]] * (found[1] != path)
+            if found[1] != path:
+                grouped.append(found[1])
             path, line = found[1], line[found.end() :]
         grouped.append(line)
     return grouped

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from gptcompact.record import tuning
 from gptcompact.record.evidence.lines import LONG_LINE
+from gptcompact.record.evidence.quotable import Quotable, lay_out
 from gptcompact.record.evidence.replay import Replay
-from gptcompact.record.evidence.sheets import Sheet, lay_out
 from gptcompact.record.evidence.words import Vocabulary, attention, is_name, is_readable
 from gptcompact.record.focus import Focus
 from gptcompact.record.format import MARKS
 
 HEAD, NAME = -1, -2  # In place of a line: the source's own entry, or a bare name.
-NOWHERE = -1  # In place of a sheet.
+NOWHERE = -1  # In place of a quotable.
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _CHARS_PER_TOKEN, _NAME_CHARS_PER_TOKEN = 4, 6
@@ -28,38 +28,49 @@ _SHORTEST_LINE = 3
 
 
 class Pick(NamedTuple):
+    """One thing that the record could show: a line, a source's entry or a bare name."""
+
     worth: float  # Per token.
-    sheet: int
+    quotable: int
     line: int
     name: str = ""
 
 
 class Ranking:
+    """All that could be quoted or named, best first."""
+
     def __init__(self, replay: Replay, focus: Focus) -> None:
-        self.sheets = [lay_out(source, replay.removed) for source in replay.sources()]
+        self.quotables = [lay_out(source, replay.removed) for source in replay.sources()]
         self._focus = focus
         self._talk, self._typed = attention(replay.talk), attention(replay.typed)
-        self._vocabulary = Vocabulary(chain.from_iterable(sheet.keys for sheet in self.sheets))
+        self._vocabulary = Vocabulary(
+            chain.from_iterable(quotable.keys for quotable in self.quotables)
+        )
         self._discussed = self._vocabulary.relevance(self._talk)
         self._used = self._vocabulary.relevance(self._typed)
         self._heat: dict[str, float] = defaultdict(float)  # Of a line, in all sources together.
-        for sheet in self.sheets:
-            for key, heat in dict(zip(sheet.keys, _own_heat(sheet), strict=True)).items():
+        for quotable in self.quotables:
+            for key, heat in dict(zip(quotable.keys, _own_heat(quotable), strict=True)).items():
                 self._heat[key] += heat
-        self.worths = [self._worths(sheet) for sheet in self.sheets]
+        self.worths = [self._worths(quotable) for quotable in self.quotables]
         self.picks = sorted(chain(self._heads(), self._lines(), self._names(replay)), reverse=True)
 
     @property
     def supply(self) -> int:
         """Roughly how many tokens it would take to quote everything."""
-        heads = sum(_tokens(sheet.source.head.title, _HEAD_TOKENS) for sheet in self.sheets)
+        heads = sum(
+            _tokens(quotable.source.head.title, _HEAD_TOKENS) for quotable in self.quotables
+        )
         return int(heads + sum(_tokens(key, _LINE_TOKENS) for key, h in self._heat.items() if h))
 
-    def _worths(self, sheet: Sheet) -> list[float]:
-        own = [self._discussed[key] + tuning.TYPED * self._used[key] for key in sheet.keys]
-        near, boost = _smoothed(own, tuning.NEAR_LINES), self._focus.boost(sheet.source.head.title)
+    def _worths(self, quotable: Quotable) -> list[float]:
+        own = [self._discussed[key] + tuning.TYPED * self._used[key] for key in quotable.keys]
+        near, boost = (
+            _smoothed(own, tuning.NEAR_LINES),
+            self._focus.boost(quotable.source.head.title),
+        )
         worths = []
-        for n, (key, heat) in enumerate(zip(sheet.keys, _own_heat(sheet), strict=True)):
+        for n, (key, heat) in enumerate(zip(quotable.keys, _own_heat(quotable), strict=True)):
             if heat and len(key) >= tuning.SLIGHT_CHARS:  # Short lines recur by chance.
                 heat += tuning.SHARED_HEAT * (self._heat[key] - heat)
             relevance = 1 + tuning.OWN_WORDS * own[n] + tuning.NEAR_WORDS * near[n]
@@ -67,33 +78,33 @@ class Ranking:
         return worths
 
     def _heads(self) -> Iterator[Pick]:
-        for at, sheet in enumerate(self.sheets):
-            title = sheet.source.head.title
-            if worth := sheet.source.worth * self._focus.boost(title):
+        for at, quotable in enumerate(self.quotables):
+            title = quotable.source.head.title
+            if worth := quotable.source.worth * self._focus.boost(title):
                 yield Pick(worth / _tokens(title, _HEAD_TOKENS), at, HEAD)
 
     def _lines(self) -> Iterator[Pick]:
         """A line of a file is quoted from there, and not from an output that repeats it."""
-        in_files = {key for sheet in self.sheets if sheet.is_file for key in sheet.keys}
-        for at, sheet in enumerate(self.sheets):
-            for n, density in _densities(sheet, self.worths[at]):
+        in_files = {key for quotable in self.quotables if quotable.is_file for key in quotable.keys}
+        for at, quotable in enumerate(self.quotables):
+            for n, density in _densities(quotable, self.worths[at]):
                 if (
-                    sheet.is_file
-                    or n < len(sheet.source.arguments)
-                    or sheet.keys[n] not in in_files
+                    quotable.is_file
+                    or n < len(quotable.source.arguments)
+                    or quotable.keys[n] not in in_files
                 ):
                     yield Pick(density, at, n)
-            for line, weight in sheet.source.verdict.items():
-                if line in sheet.lines:
+            for line, weight in quotable.source.verdict.items():
+                if line in quotable.lines:
                     worth = tuning.VERDICT_WORTH * weight / _tokens(line, _HEAD_TOKENS)
-                    yield Pick(worth, at, sheet.lines.index(line))
+                    yield Pick(worth, at, quotable.lines.index(line))
 
     def _names(self, replay: Replay) -> Iterator[Pick]:
         """Each belongs with the source in which it is worth most."""
         total: dict[str, float] = defaultdict(float)
         homes: dict[str, tuple[float, int]] = {}
-        for at, sheet in enumerate(self.sheets):
-            for word, worth in self._best_by_word(sheet, self.worths[at]).items():
+        for at, quotable in enumerate(self.quotables):
+            for word, worth in self._best_by_word(quotable, self.worths[at]).items():
                 total[word] += worth
                 homes[word] = max(homes.get(word, (0, NOWHERE)), (worth, at))
         for word, weight in chain(self._talk.items(), self._typed.items()):
@@ -110,23 +121,23 @@ class Ranking:
             worth = tuning.NAME_WORTH * total[name] ** tuning.NAME_POWER * self._focus.boost(name)
             yield Pick(worth / cost, homes.get(name, (0, NOWHERE))[1], NAME, name)
 
-    def _best_by_word(self, sheet: Sheet, worths: list[float]) -> dict[str, float]:
-        best = dict(sheet.source.names)
-        for worth, key in sorted(zip(worths, sheet.keys, strict=True)):
+    def _best_by_word(self, quotable: Quotable, worths: list[float]) -> dict[str, float]:
+        best = dict(quotable.source.names)
+        for worth, key in sorted(zip(worths, quotable.keys, strict=True)):
             for word in self._vocabulary.words[key] if worth else ():
                 best[word] = worth + best.get(word, 0) * _REPEATED_WORD
         return best
 
 
-def _own_heat(sheet: Sheet) -> list[float]:
-    heat = sheet.source.heat
-    return [heat.get(line.strip(), 0) for line in sheet.lines]
+def _own_heat(quotable: Quotable) -> list[float]:
+    heat = quotable.source.heat
+    return [heat.get(line.strip(), 0) for line in quotable.lines]
 
 
-def _densities(sheet: Sheet, worths: list[float]) -> Iterator[tuple[int, float]]:
+def _densities(quotable: Quotable, worths: list[float]) -> Iterator[tuple[int, float]]:
     """The worth per token of each line that says something."""
-    shortest = _SHORTEST_LINE if sheet.is_file else 1
-    for n, key in enumerate(sheet.keys):
+    shortest = _SHORTEST_LINE if quotable.is_file else 1
+    for n, key in enumerate(quotable.keys):
         if worths[n] and shortest <= len(key) <= LONG_LINE and key not in MARKS:
             plain = (
                 len(key) < tuning.SLIGHT_CHARS and key.isascii() and not any(map(str.isdigit, key))

@@ -8,11 +8,11 @@ from dataclasses import replace
 from gptcompact.entries import Excerpt, Record
 from gptcompact.messages import Message
 from gptcompact.record import tuning
-from gptcompact.record.alarms import verdict
 from gptcompact.record.evidence.files import Files
 from gptcompact.record.evidence.hits import drop_stale_hits
-from gptcompact.record.evidence.lines import by_file, numbered_runs, split, thinned, wrapped
+from gptcompact.record.evidence.lines import by_file, numbered_runs, plain_lines, thinned, wrapped
 from gptcompact.record.evidence.sources import File, Source
+from gptcompact.record.evidence.verdict import verdict
 from gptcompact.record.format import GAP
 from gptcompact.record.plan import Plan
 from gptcompact.text import one_line, plural
@@ -21,7 +21,7 @@ from gptcompact.transcripts.arguments import leaves
 from gptcompact.transcripts.edits import Edit
 from gptcompact.transcripts.infer import Action, action_of
 
-# Context that another program put in the user's role, such as the working directory, has tags
+# SortedContext that another program put in the user's role, such as the working directory, has tags
 # around it that mark it off already. While it is brief, it is kept whole.
 _TAGGED = re.compile(r"(?:#[^\n]*\s+)?<[\w-]+>.*</[\w-]+>", re.DOTALL)
 _BRIEF_CHARS = 1_500
@@ -34,6 +34,8 @@ _LEAST_LINES = 3  # Fewer are more likely a tool's remark than a file.
 
 
 class Replay:
+    """The calls and files of a history, with the heat of their lines."""
+
     def __init__(
         self, earlier: Record, steps: Sequence[list[Message]], leaving: int, plan: Plan
     ) -> None:
@@ -72,7 +74,7 @@ class Replay:
         later_calls = sum(excerpt.kind == "called" for excerpt in record.excerpts)
         for excerpt in record.excerpts:
             is_call = excerpt.kind == "called"
-            self._weight = _recency(since + tuning.STRIDE * later_calls * is_call)
+            self._weight = _recency(since + tuning.STRIDE * later_calls if is_call else since)
             later_calls -= is_call
             source = self._restore(excerpt)
             source.warm([*excerpt.arguments, *excerpt.lines], self._weight * tuning.CARRIED)
@@ -88,7 +90,7 @@ class Replay:
             return file
         source = self._add(head, list(excerpt.arguments), list(excerpt.lines))
         source.worth *= tuning.CARRIED_CALL
-        self._judge(source, alarming=excerpt.failed)
+        self._mark_verdict(source, alarming=excerpt.failed)
         return source
 
     def _take(self, message: Message, *results: Message) -> None:
@@ -117,10 +119,11 @@ class Replay:
         self._nudges.clear()
 
     def _attach(self, message: Message) -> None:
-        lines, text, facts = split(message.content), message.content.strip(), message.facts
+        lines, text, facts = plain_lines(message.content), message.content.strip(), message.facts
         if facts and facts.action == "read" and self._is_on_disk(facts.path, lines):
             file = self._file(Excerpt("read", facts.path, message.id))
-            file.handled, file.worth = True, file.worth + tuning.MATERIAL_WORTH * self._leaves
+            file.handled = True
+            file.worth += self._if_leaving(tuning.MATERIAL_WORTH)
             file.show(0, lines)
             self._warm(file, lines, tuning.READ)
             return
@@ -133,7 +136,7 @@ class Replay:
             head = Excerpt("attached", ", ".join(sizes), message.id)
         source = self._add(head, [], wrapped(thinned(lines)))
         self._warm(source, source.lines, tuning.WRITTEN if message.kind == "note" else tuning.READ)
-        self._judge(source, alarming=True)
+        self._mark_verdict(source, alarming=True)
         source.verdict.update(dict.fromkeys(source.lines[:1], self._weight))  # Often its name.
 
     def _is_on_disk(self, path: str, lines: list[str]) -> bool:
@@ -151,7 +154,9 @@ class Replay:
             self._call(action, [one_line(action.wording()[0], _TOOL_CHARS)], result_id)
         elif action.edits and action.failed:
             edit = action.edits[0]
-            self._call(action, [" ".join(split(edit.path)), *split(edit.new or "")], result_id)
+            self._call(
+                action, [" ".join(plain_lines(edit.path)), *plain_lines(edit.new or "")], result_id
+            )
         elif action.edits:
             for edit in action.edits:
                 self._edit(action, edit, call_id)
@@ -168,14 +173,14 @@ class Replay:
         if action.facts and action.facts.lines:  # The result has told the model these numbers.
             file.as_numbered.update(enumerate(written, action.facts.lines[0]))
         if len(action.edits) == 1:  # Some tools show the lines around the edit.
-            for first, lines in numbered_runs(split(action.output)):
+            for first, lines in numbered_runs(plain_lines(action.output)):
                 file.show(first, lines)
                 self._warm(file, lines, tuning.PRINTED)
 
     def _read(self, action: Action, result_id: str) -> bool:
         if action.failed or not (view := action.view):
             return False
-        lines = split(action.output)
+        lines = plain_lines(action.output)
         while action.exit_code is not None and lines and _STATUS.fullmatch(lines[-1]):
             lines.pop()
         runs = numbered_runs(lines)
@@ -191,15 +196,15 @@ class Replay:
         title, *arguments = wrapped(wording)
         head = Excerpt("called", title, result_id, tool=one_line(action.tool, _TOOL_CHARS))
         head = replace(head, exit_code=action.exit_code, failed=action.failed)
-        source = self._add(head, arguments, wrapped(by_file(thinned(split(action.output)))))
+        source = self._add(head, arguments, wrapped(by_file(thinned(plain_lines(action.output)))))
         self._warm(source, arguments, tuning.WRITTEN)
         looked_up = action.is_data or shell.prints_files(title)
         self._warm(source, source.lines, tuning.READ if looked_up else tuning.PRINTED)
-        self._judge(source, alarming=action.failed)
+        self._mark_verdict(source, alarming=action.failed)
         if action.facts and action.command and action.exit_code is None and not action.failed:
             source.verdict = dict.fromkeys(source.lines[:1], tuning.RUNNING_JOB)  # Its number.
         for path in shell.viewed_in_passing(action.command) if action.facts else ():
-            if not self.files.find(path):  # It is worth nothing unless the model points at it.
+            if not self.files.at_path(path):  # It is worth nothing unless the model points at it.
                 self.files.open(Excerpt("read", path, result_id)).printed = True
         for name in shell.altered(title):
             for file in self.files.named(name):
@@ -218,24 +223,28 @@ class Replay:
         is_material = head.kind == "attached"
         worth = tuning.MATERIAL_WORTH if is_material else tuning.CALL_WORTH * self._weight
         worth += before.worth if before else 0
-        self._calls[key] = Source(head, worth * self._leaves, arguments, lines, seen=self._now)
+        self._calls[key] = Source(head, self._if_leaving(worth), arguments, lines, seen=self._now)
         return self._calls[key]
 
     def _file(self, event: Excerpt, action: Action | None = None) -> File:
         file = self.files.open(event)
         weight = self._weight**0.5 * (1 if event.kind == "read" else tuning.CHANGED_FILE)
-        file.worth += tuning.FILE_WORTH * weight * self._leaves
+        file.worth += self._if_leaving(tuning.FILE_WORTH * weight)
         file.seen = self._now
         if action and action.facts:
             file.handled |= bool(action.facts.path)
             file.printed = True
         return file
 
+    def _if_leaving(self, worth: float) -> float:
+        """A step that stays in the context needs no naming in the record."""
+        return worth if self._leaves else 0
+
     def _warm(self, source: Source, lines: list[str], heat: float) -> None:
         crowding = (1 + len(lines) / tuning.CROWD) ** tuning.CROWD_POWER
         source.warm(wrapped(lines), self._weight * heat / crowding)
 
-    def _judge(self, source: Source, *, alarming: bool) -> None:
+    def _mark_verdict(self, source: Source, *, alarming: bool) -> None:
         weight = self._weight**tuning.VERDICT_FADING
         source.verdict = dict.fromkeys(verdict(source.lines, alarming=alarming), weight)
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from gptcompact.entries import Excerpt
-from gptcompact.record.evidence.lines import split, wrapped
+from gptcompact.record.evidence.lines import plain_lines, wrapped
 from gptcompact.record.format import GAP, JUMP
+from gptcompact.text import line_end
 from gptcompact.transcripts.edits import Edit
 
 _GAPS = re.compile(rf"(?m)^{GAP}(?:\n{GAP}$)++")
@@ -52,12 +53,13 @@ class File(Source):
     def body(self) -> list[str]:
         if self.head.path:
             return self.lines
-        placed = keys(self.text) if self.loose else set()
+        placed = stripped_lines(self.text) if self.loose else set()
         loose = [
             GAP if len(key := line.strip()) > _TELLING_CHARS and key in placed else line
             for line in self.loose.split("\n")[1:]
         ]
-        return wrapped(_GAPS.sub(GAP, "\n".join([self.text] * bool(self.text) + loose)).split("\n"))
+        passages = [self.text, *loose] if self.text else loose
+        return wrapped(_GAPS.sub(GAP, "\n".join(passages)).split("\n"))
 
     def note(self, event: Excerpt) -> None:
         """A file that was changed is named so from then on, with the id of its last reading too."""
@@ -88,17 +90,17 @@ class File(Source):
 
     def apply(self, edit: Edit) -> tuple[set[str], list[str]]:
         """Returns the lines that the edit removed, stripped, and those that it wrote."""
-        old, new = ("\n".join(split(text or "")) for text in (edit.old, edit.new))
+        old, new = ("\n".join(plain_lines(text or "")) for text in (edit.old, edit.new))
         if edit.old is None:
             before, after = self.text + self.loose, new
-            self.show(1, split(new), whole=True)
+            self.show(1, plain_lines(new), whole=True)
         elif before := self._replace(old, new, everywhere=edit.everywhere):
             after = before.replace(old, new)
         else:
             before, after = old, new
-            self._forget(keys(old) - {""})
-            self.add_loose([JUMP, *split(new)])
-        return keys(before) - keys(after), split(after)
+            self._forget(stripped_lines(old) - {""})
+            self.add_loose([JUMP, *plain_lines(new)])
+        return stripped_lines(before) - stripped_lines(after), plain_lines(after)
 
     def _replace(self, old: str, new: str, *, everywhere: bool) -> str:
         """Returns the whole lines that it touched, as they were."""
@@ -115,7 +117,7 @@ class File(Source):
         self.text, self.loose = _without(self.text, gone), _without(self.loose, gone)
 
 
-def keys(text: str) -> set[str]:
+def stripped_lines(text: str) -> set[str]:
     return set(map(str.strip, text.split("\n")))
 
 
@@ -123,7 +125,7 @@ def _replaced(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, 
     if not old or (at := text.find(old)) < 0:
         return text, []
     end = at + len(old)
-    touched = [text[text.rfind("\n", 0, at) + 1 : text.find("\n", end) % (len(text) + 1)]]
+    touched = [text[text.rfind("\n", 0, at) + 1 : line_end(text, end)]]
     if everywhere and old in text[end:]:
         return text.replace(old, new), touched + [n for n in text.split("\n") if old in n]
     return f"{text[:at]}{new}{text[end:]}", touched

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gptcompact.entries import Record
 from gptcompact.messages import Message
 from gptcompact.record import tuning
-from gptcompact.record.context import divide
+from gptcompact.record.context import sort_context
 from gptcompact.record.format import indent
 from gptcompact.record.notes.chapters import (
     chapter_room,
@@ -14,7 +14,7 @@ from gptcompact.record.notes.chapters import (
     due_for_merge,
     room_for_more,
 )
-from gptcompact.record.notes.check import unseen_prompts
+from gptcompact.record.notes.check import unread_not_shown
 from gptcompact.text import one_line
 from gptcompact.tokens import Count
 
@@ -72,42 +72,51 @@ _ALL_NOTES = 2  # Times a chapter and its standing, for the rules and the pointe
 
 @dataclass(frozen=True)
 class Instruction:
+    """The message that asks a model for notes, in two lengths."""
+
     full: str
     brief: str  # For a window in which the full one does not fit: it asks for a chapter alone.
     room: int  # The tokens that a reply is expected to take.
 
 
-def focus_wish(focus: str) -> list[str]:
+def focus_advice(focus: str) -> list[str]:
     return [f"Above all, keep this: {focus}"] if focus else []
 
 
 def instruction_for(
-    messages: Sequence[Message], usual: int, wishes: Sequence[str], count: Count, *, evidence: bool
+    messages: Sequence[Message],
+    usual_room: int,
+    advice: Sequence[str],
+    count: Count,
+    *,
+    evidence: bool,
 ) -> Instruction:
-    """`usual` is the room for a record, and `wishes` are the user's focus and hooks' advice."""
-    earlier, room = divide(messages).earlier, chapter_room(usual)
+    """`usual_room` is that of a record, and `advice` is the user's focus and what hooks add."""
+    earlier, room = sort_context(messages).earlier, chapter_room(usual_room)
     has_chapter = any(chapter.text for chapter in earlier.chapters)
     since = "since the record's last chapter" if has_chapter else "so far"
-    words, more = _words(room), room_for_more(earlier.chapters, usual, count)
+    words, more = _words(room), room_for_more(earlier.chapters, usual_room, count)
     form = _FORM.format(
         since=since,
         words=words,
-        standing=_words(room * tuning.STANDING),
-        more=_MORE.format(words=_words(more)) * bool(more),
-        listed=_LISTED * bool(earlier.rules),
-        finished=_FINISHED * any(rule.approved for rule in earlier.rules),
+        standing=_words(room * tuning.STANDING_SHARE),
+        more=_MORE.format(words=_words(more)) if more else "",
+        listed=_LISTED if earlier.rules else "",
+        finished=_FINISHED if any(rule.approved for rule in earlier.rules) else "",
     )
-    narrative = min(chapters_size(earlier.chapters, count) + room + more, usual * tuning.CHAPTERS)
-    lines = int((usual - narrative) * tuning.POINTED / tuning.TOKENS_PER_LINE)
+    narrative = min(
+        chapters_size(earlier.chapters, count) + room + more, usual_room * tuning.CHAPTERS_SHARE
+    )
+    lines = int((usual_room - narrative) * tuning.POINTED_SHARE / tuning.TOKENS_PER_LINE)
     form += _POINTERS.format(lines=max(lines, _LEAST_LINES)) if evidence else ""
-    if pair := due_for_merge(earlier.chapters, usual, count):
+    if pair := due_for_merge(earlier.chapters, usual_room, count):
         older, newer = (one_line(earlier.chapters[at].text, tuning.OPENING_CHARS) for at in pair)
         form += _MERGE.format(words=words, older=older, newer=newer)
-    wished = "".join(f"\n\n{wish}" for wish in wishes)
+    advised = "".join(f"\n\n{each}" for each in advice)
     return Instruction(
-        _OPENING + form + _unread(earlier) + wished,
-        _OPENING + _BRIEF.format(words=words, since=since) + wished,
-        int(room * (_ALL_NOTES * (1 + tuning.STANDING) + bool(pair))) + more,
+        _OPENING + form + _unread(earlier) + advised,
+        _OPENING + _BRIEF.format(words=words, since=since) + advised,
+        int(room * (_ALL_NOTES * (1 + tuning.STANDING_SHARE) + (1 if pair else 0))) + more,
     )
 
 
@@ -116,5 +125,5 @@ def _words(tokens: float) -> int:
 
 
 def _unread(record: Record) -> str:
-    listed = "".join(f"\n- {indent(said.text)}" for said in unseen_prompts(record))
+    listed = "".join(f"\n- {indent(said.text)}" for said in unread_not_shown(record))
     return listed and _UNREAD + listed

@@ -8,13 +8,13 @@ from gptcompact.entries import Chapter
 from gptcompact.record import tuning
 from gptcompact.record.format import chapter_text
 from gptcompact.record.notes.parse import Notes
-from gptcompact.record.output import clip
+from gptcompact.shortening.clip import clip
 from gptcompact.tokens import Count
 
 
-def chapter_room(usual: int) -> int:
+def chapter_room(usual_room: int) -> int:
     """The length to ask for, where a record usually has this many tokens."""
-    share = usual * tuning.CHAPTERS
+    share = usual_room * tuning.CHAPTERS_SHARE
     room = max(share / tuning.CHAPTER_COUNT, min(tuning.SMALLEST_CHAPTER, share / 2))
     return int(min(room, tuning.LARGEST_CHAPTER))
 
@@ -23,32 +23,43 @@ def chapters_size(chapters: Sequence[Chapter], count: Count) -> int:
     return sum(count(chapter_text(replace(chapter, shown=None))) for chapter in chapters)
 
 
-def room_for_more(chapters: Sequence[Chapter], usual: int, count: Count) -> int:
+def room_for_more(chapters: Sequence[Chapter], usual_room: int, count: Count) -> int:
     """While chapters are few, their spare room holds more of the newest stretch, until the next."""
-    room = chapter_room(usual)
-    return room if chapters_size(chapters, count) + 2 * room <= usual * tuning.CHAPTERS else 0
+    room = chapter_room(usual_room)
+    return (
+        room
+        if chapters_size(chapters, count) + 2 * room <= usual_room * tuning.CHAPTERS_SHARE
+        else 0
+    )
 
 
-def due_for_merge(chapters: Sequence[Chapter], usual: int, count: Count) -> tuple[int, int] | None:
+def due_for_merge(
+    chapters: Sequence[Chapter], usual_room: int, count: Count
+) -> tuple[int, int] | None:
     """The two that must become one to make room for the next."""
-    is_full = chapters_size(chapters, count) + chapter_room(usual) > usual * tuning.CHAPTERS
+    is_full = (
+        chapters_size(chapters, count) + chapter_room(usual_room)
+        > usual_room * tuning.CHAPTERS_SHARE
+    )
     return _least_merged(chapters) if is_full else None
 
 
 def with_chapter(
-    earlier: Sequence[Chapter], new: Chapter, notes: Notes, usual: int, count: Count
+    earlier: Sequence[Chapter], new: Chapter, notes: Notes, usual_room: int, count: Count
 ) -> list[Chapter]:
     """`new` has the stretch and the id of the record. Code merges where the model did not."""
     chapters = list(earlier)
-    longest = int(chapter_room(usual) * tuning.LONGEST_CHAPTER)
-    if notes.merged and (pair := due_for_merge(chapters, usual, count)):
+    longest = int(chapter_room(usual_room) * tuning.LONGEST_CHAPTER)
+    if notes.merged and (pair := due_for_merge(chapters, usual_room, count)):
         _merge(chapters, pair, clip(notes.merged, longest, count), new.id)
     text = notes.chapter or notes.standing
     new = replace(new, text=text if notes.given else clip(text, longest, count))
     # A long handover yields at the next compaction, and must not crush the others meanwhile.
-    room = usual * tuning.CHAPTERS * tuning.OVERRUN - min(chapters_size([new], count), longest)
+    room = usual_room * tuning.CHAPTERS_SHARE * tuning.OVERRUN - min(
+        chapters_size([new], count), longest
+    )
     while chapters_size(chapters, count) > room and (pair := _least_merged(chapters)):
-        halves = (clip(chapters[at].text, chapter_room(usual) // 2, count) for at in pair)
+        halves = (clip(chapters[at].text, chapter_room(usual_room) // 2, count) for at in pair)
         _merge(chapters, pair, "\n".join(halves), new.id)
     return with_gap(chapters, new) if not new.text else [*chapters, new]
 

@@ -11,7 +11,7 @@ from gptcompact.record.dialogue.sentences import heading_of, list_end, sentences
 from gptcompact.record.format import CUT, REVOKED
 from gptcompact.record.notes import quotes
 from gptcompact.record.notes.parse import Claim
-from gptcompact.text import one_line, squeeze
+from gptcompact.text import line_end, one_line, squeeze
 
 _LEAST_LEFT = 12  # Bytes of letters. Fewer that remain of a struck rule are no rule.
 _LEAST_REVOKING = 6  # The same, of the words that revoke one.
@@ -47,7 +47,7 @@ def without_rules(record: Record, dropped: Sequence[Rule]) -> Record:
     return replace(record, rules=rules, dialogue=struck(record.dialogue, dropped))
 
 
-def unseen_prompts(record: Record) -> list[Said]:
+def unread_not_shown(record: Record) -> list[Said]:
     """Those that no model has judged for rules, and that the record's text does not show."""
     shown = {said.id for said in record.dialogue}
     return [said for said in record.unread if said.id not in shown]
@@ -59,9 +59,11 @@ def beside_rules(said: Said, rules: Sequence[Rule]) -> Said:
     for rule in rules:
         if rule.id == said.id:
             text = text.replace(_own_words(rule), CUT)
-    if text != said.text and not _letters(text):
+    if text == said.text:
+        return said
+    if not _letters(text):
         return replace(said, text="")
-    return replace(said, text=text) if len(said.text) > tuning.WHOLE_CHARS else said
+    return replace(said, text=text, is_cut=True) if len(said.text) > tuning.WHOLE_CHARS else said
 
 
 def struck(dialogue: Sequence[Said], dropped: Sequence[Rule]) -> tuple[Said, ...]:
@@ -92,20 +94,23 @@ def _revoke(claim: Claim, rules: list[Rule], dialogue: list[Said]) -> None:
     older = [
         at
         for at, rule in enumerate(rules)
-        if _comes_before(rule, dialogue[last], claim.by) and quotes.find(claim.words, rule.text)
+        if _comes_before(rule, dialogue[last], claim.by) and quotes.span_of(claim.words, rule.text)
     ]
     spoken = [at for at, _ in _sources(claim.words, dialogue[:last], "user")]
     # Words that fit several different rules name none of them.
     if len({squeeze(rules[at].text).lower() for at in older}) > 1:
         exact = [at for at in older if not _letters(_strike(claim.words, rules[at].text))]
-        older, spoken = exact, spoken * bool(exact)
+        older, spoken = exact, spoken if exact else []
     for at in reversed(older):
         rule, text = rules[at], _strike(claim.words, rules[at].text)
-        rules[at : at + 1] = [replace(rule, text=text)] * (_remains(text) and not rule.approved)
+        if _remains(text) and not rule.approved:
+            rules[at] = replace(rule, text=text)
+        else:
+            del rules[at]
     for at in spoken:
         dialogue[at] = replace(dialogue[at], text=_strike(claim.words, dialogue[at].text))
     for at, rule in enumerate(rules):
-        if quotes.find(claim.words, rule.opening):
+        if quotes.span_of(claim.words, rule.opening):
             rules[at] = replace(rule, opening="")
 
 
@@ -117,12 +122,12 @@ def _says_something(text: str, start: int, end: int) -> bool:
 
 def _comes_before(rule: Rule, said: Said, revoking: str) -> bool:
     if rule.id == said.id:  # Also where there are no ids. A rule cannot revoke itself.
-        return not quotes.find(revoking, rule.text)
+        return not quotes.span_of(revoking, rule.text)
     return position(rule.id) < position(said.id)
 
 
 def _strike(words: str, text: str) -> str:
-    start, end = quotes.find(words, text) or (0, 0)
+    start, end = quotes.span_of(words, text) or (0, 0)
     return text[:start] + REVOKED + text[max(end, list_end(text, end)) :]
 
 
@@ -139,7 +144,7 @@ def _letters(text: str) -> int:
 def _sources(words: str, said: Sequence[Said], role: str) -> Iterator[tuple[int, tuple[int, int]]]:
     """The messages of one speaker in which the words stand, newest first, each with their span."""
     for at in reversed(range(len(said))):
-        if said[at].role == role and (span := quotes.find(words, said[at].text)):
+        if said[at].role == role and (span := quotes.span_of(words, said[at].text)):
             yield at, span
 
 
@@ -151,7 +156,7 @@ def _quoted(claim: Claim, dialogue: Sequence[Said]) -> _Found | None:
         start, end = widened(text, *span)
         words = text[start:end].removeprefix(CUT).strip()
         if heading := heading_of(text, start):  # An item means nothing without "Never do these:".
-            skipped = f" {CUT}" * bool(text[heading[1] : start].strip())
+            skipped = f" {CUT}" if text[heading[1] : start].strip() else ""
             words, start = f"{text[slice(*heading)]}{skipped}\n{words}", heading[0]
         if len(words) <= _LONGEST_RULE:
             return (at, start), Rule(words, dialogue[at].id, opening=_frame(text, start))
@@ -171,7 +176,7 @@ def _approved(words: str, dialogue: Sequence[Said]) -> _Found | None:
     for at, (start, end) in _sources(words, dialogue[:answered], "assistant"):
         text = dialogue[at].text
         if quotes.opening(words) != words:  # Both ends were named, and the rest is talk.
-            text = text[text.rfind("\n", 0, start) + 1 : text.find("\n", end) % (len(text) + 1)]
+            text = text[text.rfind("\n", 0, start) + 1 : line_end(text, end)]
         return (at, start), Rule(text.strip(), dialogue[at].id, approved=True)
     return None
 
@@ -188,4 +193,4 @@ def _with(rules: list[Rule], new: Rule) -> list[Rule]:
 
 
 def _is_named(words: str, text: str) -> bool:
-    return quotes.find(quotes.opening(words), text) is not None
+    return quotes.span_of(quotes.opening(words), text) is not None

@@ -44,6 +44,8 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class Notes:
+    """A model's reply to the instruction, in its parts and not yet checked."""
+
     chapter: str = ""
     standing: str = ""
     claims: tuple[Claim, ...] = ()
@@ -64,13 +66,13 @@ def notes_in(reply: str, instruction: str) -> Notes:
         for n in _THOUGHTS.sub("", reply).splitlines()
         if len(n) < _ECHO_CHARS or n.strip() not in instruction
     )
-    notes = parse("\n".join(lines))
+    notes = parse_notes("\n".join(lines))
     if not (notes.summary or notes.claims):
         raise Rejected("the model wrote no notes")
     return notes
 
 
-def parse(reply: str) -> Notes:
+def parse_notes(reply: str) -> Notes:
     parts: dict[str, list[str]] = {"chapter": []}
     lines = parts["chapter"]
     for line in _CALL.sub("", _FENCED.sub(r"\1", reply.strip())).splitlines():
@@ -91,7 +93,7 @@ def parse(reply: str) -> Notes:
 
 def parse_given(text: str) -> Notes:
     """A hook's summary or a handover. Unless it has the whole form, all of it is the chapter."""
-    notes = replace(parse(text), given=True)
+    notes = replace(parse_notes(text), given=True)
     return (
         notes
         if notes.judged and notes.summary

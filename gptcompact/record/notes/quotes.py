@@ -12,7 +12,7 @@ _LEAST_CHARS = 2
 _MOST_CHARS = 1_200  # The ends of a longer quotation find it as well.
 
 
-def find(quotation: str, text: str) -> tuple[int, int] | None:
+def span_of(quotation: str, text: str) -> tuple[int, int] | None:
     """The span of the words, or from the first to the last where they are joined by "..."."""
     for first, *others in _readings(quotation):
         if start := first.search(text):

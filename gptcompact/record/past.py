@@ -7,20 +7,20 @@ from itertools import pairwise, starmap
 from gptcompact.entries import Chapter, Rule, Said
 from gptcompact.messages import Message, ends_turn, position
 from gptcompact.record import tuning
-from gptcompact.record.context import Context
+from gptcompact.record.context import SortedContext
 from gptcompact.record.dialogue.answers import findings, mark_approved
 from gptcompact.record.notes.chapters import chapter_room, room_for_more, with_chapter, with_gap
-from gptcompact.record.notes.check import apply_claims, struck, unseen_prompts, without_rules
+from gptcompact.record.notes.check import apply_claims, struck, unread_not_shown, without_rules
 from gptcompact.record.notes.parse import Notes
-from gptcompact.record.output import clip
 from gptcompact.record.plan import Plan
+from gptcompact.shortening.clip import clip
 from gptcompact.tokens import Count
 from gptcompact.transcripts.arguments import loads
 from gptcompact.transcripts.relayed import folded
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
+class Past:
     """All that a record could say in words, before it is fitted into its room."""
 
     rules: tuple[Rule, ...]
@@ -37,14 +37,14 @@ def replayable(steps: Sequence[list[Message]]) -> list[list[Message]]:
     return list(starmap(_as_answer, pairwise([*folded(steps), []])))
 
 
-def remember(context: Context, plan: Plan, count: Count) -> Memory:
+def gather_past(context: SortedContext, plan: Plan, count: Count) -> Past:
     earlier, notes = without_rules(context.earlier, plan.dropped), plan.notes or Notes()
-    usual, messages = plan.usual or plan.budget, context.messages
+    usual_room, messages = plan.usual_room or plan.budget, context.messages
     steps = replayable([*context.steps, *([message] for message in context.pending)])
     new = list(_said(steps))
 
     # Words of the user's that left the context unread may still be rules, or revoke one.
-    unread = unseen_prompts(earlier)
+    unread = unread_not_shown(earlier)
     older = [
         *unread,
         *earlier.dialogue,
@@ -60,13 +60,15 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     chapters = [replace(chapter, shown=None) for chapter in earlier.chapters]
     standing, standing_at = earlier.standing, earlier.standing_at
     if notes.summary:
-        stretch = _stretch(covered, chapters, plan.id)
-        chapters = with_chapter(chapters, stretch, notes, usual, count)
-        more = room_for_more(earlier.chapters, usual, count)
-        longest = int((chapter_room(usual) * tuning.STANDING + more) * tuning.LONGEST_CHAPTER)
+        stretch = _empty_chapter(covered, chapters, plan.id)
+        chapters = with_chapter(chapters, stretch, notes, usual_room, count)
+        more = room_for_more(earlier.chapters, usual_room, count)
+        longest = int(
+            (chapter_room(usual_room) * tuning.STANDING_SHARE + more) * tuning.LONGEST_CHAPTER
+        )
         standing = notes.standing if notes.given else clip(notes.standing, longest, count)
-        standing, standing_at = standing * bool(notes.chapter), stretch.last
-    return Memory(
+        standing, standing_at = standing if notes.chapter else "", stretch.last
+    return Past(
         rules=rules,
         chapters=tuple(chapters),
         standing=standing,
@@ -77,31 +79,33 @@ def remember(context: Context, plan: Plan, count: Count) -> Memory:
     )
 
 
-def with_uncovered(memory: Memory, uncovered: Sequence[Message]) -> Memory:
+def with_uncovered(past: Past, uncovered: Sequence[Message]) -> Past:
     """Mark the messages that leave the context with no chapter on them."""
     if not uncovered:
-        return memory
-    chapters = with_gap(memory.chapters, _stretch(uncovered, memory.chapters, ""))
-    return replace(memory, chapters=tuple(chapters))
+        return past
+    chapters = with_gap(past.chapters, _empty_chapter(uncovered, past.chapters, ""))
+    return replace(past, chapters=tuple(chapters))
 
 
-def with_unread(memory: Memory, unjudged: Sequence[Message], room: int, count: Count) -> Memory:
+def with_unread(past: Past, unjudged: Sequence[Message], room: int, count: Count) -> Past:
     """Keep prompts that no model has looked through for rules, for the next notes.
 
     The shortest come first, as a rule or its revocation is short, and then the newest.
     """
     prompts = [Said("user", m.content, m.id) for m in unjudged if m.is_prompt and m.id]
-    waiting = [said for said in (*memory.unread, *prompts) if len(said.text) <= tuning.WHOLE_CHARS]
+    waiting = [said for said in (*past.unread, *prompts) if len(said.text) <= tuning.WHOLE_CHARS]
     newest_first, kept = waiting[::-1], set()
     for said in sorted(newest_first, key=lambda said: len(said.text)):
         if (room := room - count(said.text) - 1) < 0:
             break
         kept.add(said)
-    return replace(memory, unread=tuple(said for said in waiting if said in kept))
+    return replace(past, unread=tuple(said for said in waiting if said in kept))
 
 
-def _stretch(messages: Sequence[Message], chapters: Sequence[Chapter], record_id: str) -> Chapter:
-    """The ids of those messages that no chapter has yet."""
+def _empty_chapter(
+    messages: Sequence[Message], chapters: Sequence[Chapter], record_id: str
+) -> Chapter:
+    """One with no text, on those of the messages that no chapter has yet."""
     done = position(chapters[-1].last if chapters else "")
     ids = [message.id for message in messages]
     ids = [each for each in ids if position(each) > done] or ids[-1:] or [""]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gptcompact.record import shorten
+from gptcompact.shortening.outputs import shorten
 from gptcompact.tokens import estimate, upper_bound
 
 OMITTED = re.compile(r"\[… lines (\d+)-(\d+) omitted.*\]")

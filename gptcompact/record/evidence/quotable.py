@@ -17,7 +17,9 @@ _BARE_CHARS = 3  # A line this short is a bracket or the like.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sheet:
+class Quotable:
+    """A source's lines as they would be quoted."""
+
     source: Source
     lines: list[str]  # Those of a call's arguments first.
     keys: list[str]  # The same without indentation or a number in front, to tell repeats by.
@@ -49,7 +51,7 @@ class Sheet:
             order = sorted(chosen)
             lines = tuple(self.lines[n] for n in order)
             return replace(head, lines=lines, numbers=tuple(n + 1 for n in order))
-        arguments = self._with_gaps(chosen, range(given)) or (GAP,) * bool(given)
+        arguments = self._with_gaps(chosen, range(given)) or ((GAP,) if given else ())
         lines = self._with_gaps(chosen, range(given, len(self.lines)))
         return replace(head, arguments=arguments, lines=lines)
 
@@ -75,7 +77,7 @@ class Sheet:
         return None
 
 
-def lay_out(source: Source, removed: dict[str, int]) -> Sheet:
+def lay_out(source: Source, removed: dict[str, int]) -> Quotable:
     """Output no longer shows the lines that left their file after it was printed."""
     lines = source.arguments + source.body()
     keys = list(map(str.strip, lines))
@@ -85,7 +87,7 @@ def lay_out(source: Source, removed: dict[str, int]) -> Sheet:
                 keys[n] = keys[n][found.end() :]
             if removed.get(keys[n], 0) > source.seen and len(keys[n]) > _BARE_CHARS:
                 lines[n] = keys[n] = GAP
-    return Sheet(source, lines, keys)
+    return Quotable(source, lines, keys)
 
 
 def _depth(line: str) -> int:
