@@ -20,15 +20,15 @@ HEADINGS_TOKENS = 90  # which take about this much.
 STUB = 32  # What an unanswered message takes at the least.
 
 # The model's notes. Merging chapters costs more answers than anything else, so they get most.
-CHAPTERS_SHARE = 0.6  # Of the usual budget, for all chapters together,
+CHAPTERS_SHARE = 0.72  # Of the usual budget, for all chapters together,
 CHAPTER_COUNT = 6  # which holds this many before the first merge.
 LARGEST_CHAPTER = 2_500  # A longer one would take too long to write.
 SMALLEST_CHAPTER = 80  # A shorter one says too little, so a small record holds fewer.
-OVERRUN = 1.15  # Models miss a length by a little, and that must not cost a merge by code.
+OVERRUN = 1.1  # Models miss a length by a little, and that must not cost a merge by code.
 LONGEST_CHAPTER = 2.0  # Times what was asked for. The rest is cut.
-STANDING_SHARE = 0.4  # Of a chapter's length.
+STANDING_SHARE = 0.3  # Of a chapter's length.
 POINTED_SHARE = 0.75  # Of what the other notes leave, for the lines that the model points at.
-TOKENS_PER_WORD = 2.1  # In a log that is dense with names and numbers.
+TOKENS_PER_WORD = 1.9  # In a log that is dense with names and numbers.
 TOKENS_PER_LINE = 11
 UNREAD_SHARE = 0.5  # Of the usual budget, for prompts that the next notes must still look through.
 
@@ -39,7 +39,7 @@ LASTING_SHARE = 0.5  # Words that look like rules or facts to code,
 LASTING_NOTED = 0.25  # when a chapter needs room too,
 LASTING_JUDGED = 0.05  # and when a model has named the rules.
 AFTER_RULES_SHARE = 0.2  # Short prompts that may have revoked a rule while no model looked.
-NARRATIVE_SHARE = 0.85  # Chapters and the standing.
+NARRATIVE_SHARE = 0.9  # Chapters and the standing.
 APPROVED_SHARE = 0.3
 PROMPTS_SHARE = 0.35
 ANSWERS_SHARE = 0.05

@@ -28,11 +28,12 @@ _FORM = """\
 under these headings.
 
 ## Chapter
-A terse log of what happened {since}, in order, one fact to a line, in about {words} words: what \
-the user asked, decided or corrected; what was found, and why each decision was taken; what failed \
-and why; what was changed, where, with what result. It will be the only memory of this stretch, so \
-cover all of it evenly, and prefer exact names, numbers, ids and causes to narration. No plans, \
-and nothing on what was not done.
+A terse log of what happened {since}, in order, in about {words} words: what the user asked, \
+decided or corrected; what you told them, and why each decision was taken; the facts that files \
+and output taught, with their source; what failed and why; what was changed, where, with what \
+result. It will be the only memory of this stretch, so cover all of it evenly, and pack in as \
+many exact names, numbers, dates and causes as fit. Write telegraphically, without bullets. Give \
+results, not the steps that led to them; no plans, and nothing on what was not done.
 
 ## Standing
 Where the work stands and what comes next, in at most {standing} words.{more}

@@ -27,7 +27,7 @@ def room_for_more(chapters: Sequence[Chapter], usual_room: int, count: Count) ->
     """While chapters are few, their spare room holds more of the newest stretch, until the next."""
     room = chapter_room(usual_room)
     return (
-        room
+        room // 2
         if chapters_size(chapters, count) + 2 * room <= usual_room * tuning.CHAPTERS_SHARE
         else 0
     )
