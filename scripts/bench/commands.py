@@ -42,6 +42,11 @@ def _slash(line):
     return lambda program, _: program.ask("--name", NAME, "--script", "-", stdin=line)
 
 
+def _second_search(program, _):
+    program.run("search", "index it")
+    return program.run("search", QUESTION, shows="chat-")
+
+
 _ON_INPUT = {
     "`import`": lambda p, n: p.run("import", "-", stdin=_transcript(n)),
     "`compact --budget 8k`": lambda p, n: p.run(
@@ -58,6 +63,7 @@ _ON_HISTORY = {
     **{f"`{line}`": _slash(line) for line in ("/status", "/undo", "/fork", "/compact")},
 }
 _ON_MANY = {
+    "`search`, indexed": _second_search,
     "`list`": _subcommand("list", shows="chat-99"),
     "`status`": _subcommand("status", "chat-99", shows="chat-99"),
 }

@@ -37,6 +37,16 @@ def mcp_call(program, tokens):
     return Scene(options=_YES, sends="Repeat a text")
 
 
+def history_server(program, tokens):
+    material.store(program, material.NAME, material.messages(tokens))
+    home = {"GPTCOMPACT_HOME": str(program.home)}
+    servers = {"history": {"command": str(program.path), "args": ["mcp"], "env": home}}
+    files.configure_servers(program, servers)
+    query = {"query": material.QUESTION, "conversation": material.NAME}
+    program.server.queue(call("mcp_call", tool="history/search", arguments=query))
+    return Scene(options=_YES, sends=f"[conversation {material.NAME}")
+
+
 def reading(make, name, sends, program, size):
     (program.work / name).write_bytes(make(size))
     program.server.queue(call("read", path=name))
@@ -121,6 +131,7 @@ _FEATURES = (
     Feature("turns", "Plain prompts", 2, "turns", prompt),
     Feature("skills", "Loading a skill", 20, "skills", skill),
     Feature("mcp", "Starting an MCP server and calling it", 10_000, "tokens", mcp_call),
+    Feature("history", "The same with `gptcompact mcp`", 100_000, "tokens", history_server),
     Feature("read", "`read` of a text", 100_000, "tokens", partial(reading, *_TEXT)),
     Feature("pdf", "`read` of a PDF", 50, "pages", partial(reading, *_PDF)),
     Feature("word", "`read` of a Word file", 500, "paragraphs", partial(reading, *_WORD)),

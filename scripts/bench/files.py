@@ -1,6 +1,5 @@
 """Seeded documents, repositories and configuration to measure on."""
 
-import json
 import os
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from html import escape
 from io import BytesIO
 from random import Random
 
+import tomlkit
 from PIL import Image
 
 from tests.support import mcp_server, samples
@@ -58,10 +58,13 @@ def photo(megapixels):
     return file.getvalue()
 
 
+def configure_servers(program, servers):
+    (program.home / "config.toml").write_text(tomlkit.dumps({"mcp_servers": servers}))
+
+
 def configure_extensions(program, servers=1, skills=0):
-    server = f"command = {json.dumps(sys.executable)}\nargs = {json.dumps([mcp_server.__file__])}\n"
-    tables = (f"[mcp_servers.toy{n}]\n{server}" for n in range(servers))
-    (program.home / "config.toml").write_text("".join(tables))
+    toy = {"command": sys.executable, "args": [mcp_server.__file__]}
+    configure_servers(program, {f"toy{n}": toy for n in range(servers)})
     for n in range(skills):
         folder = program.home / "skills" / f"skill-{n}"
         folder.mkdir(parents=True)

@@ -82,7 +82,7 @@ def _rows(work, step, gives, flag, bench):
         [_once(bench, step, scene, way, number) for number in (_FILES, 10 * _FILES)]
         for way in INTERFACES.values()
     ]
-    for index, label in enumerate((f"{work}, the first", "The next")):
+    for index, label in enumerate((f"{work}: the first", f"{work}: later ones")):
         yield Growth(label, f"{_FILES:,} files", [[c[index] for c in pair] for pair in costs])
 
 
@@ -90,7 +90,7 @@ MEASURES = {
     "read-step": partial(_rows, "`read`", _read, "value = ", "yes"),
     "write-step": partial(_rows, "`write`", _write, "Created", "yes"),
     "edit-step": partial(_rows, "`edit`", _edit, "Changed", "yes"),
-    "shell-step": partial(_rows, "A command that changes a file", _change, "step", "yes"),
-    "sandbox-step": partial(_rows, "That command in the sandbox", _change, "step", "sandbox"),
-    "mcp-step": partial(_rows, "An MCP call", _mcp, "step", "yes"),
+    "shell-step": partial(_rows, "`shell`", _change, "step", "yes"),
+    "sandbox-step": partial(_rows, "`shell` in the sandbox", _change, "step", "sandbox"),
+    "mcp-step": partial(_rows, "`mcp_call`", _mcp, "step", "yes"),
 }
