@@ -8,7 +8,7 @@ from binascii import a2b_base64
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from gptcompact.files import replace_file
@@ -68,9 +68,14 @@ def size(messages: Iterable[Message], count: Count) -> int:
 
 def tools_size(tools: Iterable[ToolSpec], count: Count) -> int:
     return sum(
-        2 * FRAMING + count(tool.name + tool.description + json.dumps(tool.parameters))
+        _tool_size(tool.name + tool.description + json.dumps(tool.parameters), count)
         for tool in tools
     )
+
+
+@lru_cache  # The same tools are counted at every step.
+def _tool_size(text: str, count: Count) -> int:
+    return 2 * FRAMING + count(text)
 
 
 class Tokenizer:

@@ -17,7 +17,7 @@ class Repl:
         )
         self.child.delaybeforesend = self.child.delayafterread = None
 
-    def wait_for(self, text, keys=b"", patience=30):
+    def wait_for(self, text, keys=b"", patience=120):
         """Seconds from the launch until it is drawn. `keys` are pressed while nothing comes."""
         drawn = b""
         while text not in drawn:
