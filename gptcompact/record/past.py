@@ -52,8 +52,7 @@ def gather_past(context: SortedContext, plan: Plan, count: Count) -> Past:
     ]
     dialogue = struck([*older, *(said for _, said in new)], plan.dropped)
     rules, dialogue = apply_claims(notes.claims, earlier.rules, dialogue)
-    if not notes.judged:
-        dialogue = tuple(mark_approved(dialogue))
+    dialogue = tuple(mark_approved(dialogue))
     said = tuple((step, _told(s)) for (step, _), s in zip(new, dialogue[len(older) :], strict=True))
 
     covered = messages[: max(len(messages) - plan.uncovered, 0)] if plan.notes else []

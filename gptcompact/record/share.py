@@ -138,6 +138,8 @@ class RecordFitter:
             unjudged = {said.id for said in self.past.unread}
             spent += dialogue.keep_short_statements(unjudged, int(room * tuning.AFTER_RULES_SHARE))
         spent += dialogue.keep_lasting(min(int(room * share), room - spent))
+        if self._notes.judged:
+            return spent
         return spent + dialogue.keep_approved(int((room - spent) * tuning.APPROVED_SHARE))
 
     def _keep_dialogue(self, room: int, wanted: int) -> int:
@@ -146,7 +148,10 @@ class RecordFitter:
             int(room * tuning.PROMPTS_SHARE), int((room - wanted) * tuning.SPARE_FOR_PROMPTS)
         )
         thrifty = wanted > room // 2 or not self.plan.evidence
-        spent = self._dialogue.keep_prompts(for_prompts, thrifty=thrifty)
+        spent = 0
+        if self._notes.judged:  # The model may have overlooked a yes.
+            spent = self._dialogue.keep_approved(int(room * tuning.APPROVED_JUDGED))
+        spent += self._dialogue.keep_prompts(min(for_prompts, room - spent), thrifty=thrifty)
         # A chapter stands for the answers of its stretch.
         among = {message.id for message in self._uncovered} if self._notes.summary else None
         spent += self._dialogue.keep_answers(

@@ -1,6 +1,7 @@
 """The record of a live conversation agrees with the disk, the user and the commands."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -233,3 +234,13 @@ def test_the_programs_own_files_are_not_quoted_though_they_lie_in_the_project(se
         own.write_text(own.read_text() + "later on came the walrus\n")
         text = compacted(chat, notes(pointers=[f"{home.name}/own.txt"]))
     assert "third line" in text and "walrus" not in text
+
+
+def test_a_record_of_format_1_goes_on_into_the_next(server, home):
+    shutil.copytree(Path(__file__).parents[1] / "data/format-1", home / "conversations/c")
+    server.respond = lambda request: "Fine."
+    with talk(server, name="c", context_window=16_000) as chat:
+        old = chat.session.conversation.messages[1]
+        assert old.kind == "record" and not old.record
+        text = compacted(chat, notes("The goats were counted."))
+    assert all(each in text for each in ("Count to 3,000.", "Hats on.", "The goats were counted."))

@@ -303,3 +303,11 @@ def test_a_dropped_item_of_a_list_does_not_come_back():
     reply = notes(rules=["keep: shout at goats"])
     dropped = record(context, reply=reply).record.rules
     assert "goats" not in record(context, reply=reply, dropped=dropped).content
+
+
+def test_an_approved_plan_that_the_notes_overlook_stays():
+    plan = "Plan:\n1. Dump it\n2. Migrate it\n3. Verify the counts\n4. Retire the old table"
+    context = [user("Plan the move."), answer(plan), user("ok, go ahead")]
+    for n in range(3):
+        context = compact([*context, *busywork(20, 20 * n)], reply=notes())
+    assert "4. Retire the old table" in record_in(context).content
