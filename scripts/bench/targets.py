@@ -103,7 +103,8 @@ def recall(bench):
     def search(query):
         start = time.perf_counter()
         print(f"/recall {query}", file=process.stdin, flush=True)
-        assert json.loads(process.stdout.readline())["data"]["hits"]
+        events = map(json.loads, process.stdout)  # Indexing reports its progress first.
+        assert next(event for event in events if "data" in event)["data"]["hits"]
         return Cost(time.perf_counter() - start, 0)
 
     with Server(record=False) as server:
