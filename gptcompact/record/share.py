@@ -87,9 +87,10 @@ class RecordFitter:
         chapters, told = fit_chapters(past.chapters, room - spent, count)
         left -= spent + told
 
-        wanted = min(
-            self._ranking.supply, left if self.plan.evidence else int(left * tuning.LISTING_SHARE)
-        )
+        if self.plan.evidence:
+            wanted = min(self._ranking.supply + self._room_for_pointed(left), left)
+        else:
+            wanted = min(self._ranking.supply, int(left * tuning.LISTING_SHARE))
         left -= self._keep_dialogue(left, wanted)
         said = dialogue.chosen()
         texts = [*(each.text for each in said), *(line for e in material for line in e.lines)]
@@ -159,6 +160,14 @@ class RecordFitter:
         )
         spare = room - spent - wanted if self.plan.evidence else 0
         return spent + self._dialogue.keep_answers(max(spare, 0))
+
+    def _room_for_pointed(self, most: int) -> int:
+        """The ranking counts only lines that were seen, and a pointer may reach others."""
+        size, quotables = 0, self._ranking.quotables
+        for line in (quotables[at].quoted(n) for at, lines in self._pointed for n in lines):
+            if (size := size + self.count(line)) > most:
+                break
+        return int(size / tuning.POINTED_SHARE)
 
     def _evidence(self, room: int, texts: list[str]) -> tuple[list[Excerpt], tuple[str, ...]]:
         selection = Selection(self._ranking, room, "\n".join([self._tail_text, *texts]), self.count)

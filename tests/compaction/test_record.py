@@ -244,3 +244,9 @@ def test_a_record_of_format_1_goes_on_into_the_next(server, home):
         assert old.kind == "record" and not old.record
         text = compacted(chat, notes("The goats were counted."))
     assert all(each in text for each in ("Count to 3,000.", "Hats on.", "The goats were counted."))
+
+
+def test_pointed_lines_get_their_room_where_there_is_little_other_evidence(chat):
+    Path("app.py").write_text(CODE)
+    chat.use("read", path="app.py", limit=3)
+    assert "20\t    return order + 6\n" in compacted(chat, notes(pointers=["app.py 1-21"]))
