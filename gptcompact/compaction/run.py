@@ -2,22 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil
-from typing import TYPE_CHECKING
 
 from gptcompact.compaction.asking import Assignment
 from gptcompact.compaction.coverage import Coverage
-from gptcompact.compaction.disk import ProjectDisk
-from gptcompact.compaction.goal import (
-    CompactionOrder,
-    goal,
-    kept_whole,
-    require_room,
-    task_room,
-    usual_room,
-)
+from gptcompact.compaction.goal import CompactionOrder, require_room, usual_room
 from gptcompact.compaction.job import JobState, NotesJob
-from gptcompact.errors import Failure, explain
+from gptcompact.compaction.proposal import Proposal, proposal_for
+from gptcompact.errors import Failure
 from gptcompact.events import Compaction, Emit, Notice
 from gptcompact.log.forks import stale
 from gptcompact.log.gauge import Gauge
@@ -34,17 +25,10 @@ from gptcompact.points import (
     texts,
 )
 from gptcompact.providers import Request, Response
-from gptcompact.record import rebuild
 from gptcompact.record.notes.parse import parse_given
-from gptcompact.record.plan import Plan
 from gptcompact.session import Session
-from gptcompact.session.lifecycle import system_message
 from gptcompact.session.meter import measure, pending, window_of
 
-if TYPE_CHECKING:
-    from gptcompact.record.build import Rebuilt
-
-_RECORD_LINE = 3  # In the new log, after the header and the system message.
 # Shares of the usable window.
 _LARGE_ATTACHMENT = 0.1
 _MOST_SINCE_REUSED = 0.1  # Notes are asked for anew once more than this has come after them.
@@ -52,26 +36,6 @@ _MOST_SINCE_REUSED = 0.1  # Notes are asked for anew once more than this has com
 
 class Vetoed(Failure):
     """A hook forbade the compaction."""
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A compacted context that has yet to be written."""
-
-    order: CompactionOrder  # With the strategy and the notes that were really used.
-    before: Gauge
-    rebuilt: "Rebuilt"
-
-    @property
-    def tokens_after(self) -> int:
-        return self.before.request_size(self.rebuilt.messages)
-
-    def describe(self) -> str:
-        return (
-            f"{self.before.used:,} → {self.tokens_after:,} tokens "
-            f"({self.order.reason}; strategy {self.order.strategy}).\n"
-            f"{self.rebuilt.report.describe()}"
-        )
 
 
 @dataclass
@@ -138,9 +102,7 @@ class Compactor:
             self._report_failure(job.problem)
         if not order.notes:
             order = replace(order, strategy="rules")
-        before = measure(session)
-        gauge, messages = _with_fresh_system(session, before, messages)
-        return Proposal(order, before, _rebuild(session, order, gauge, messages, uncovered))
+        return proposal_for(session, order, messages, uncovered)
 
     def commit(self, proposal: Proposal) -> None:
         session, order, before = self.session, proposal.order, proposal.before
@@ -222,56 +184,6 @@ def _unanswered_input(session: Session, gauge: Gauge) -> int:
     attached = gauge.size([message for message in waiting if message.kind == "material"])
     has_past = any(message.role == "assistant" for message in session.conversation.messages)
     return len(waiting) if has_past and attached > gauge.usable * _LARGE_ATTACHMENT else 0
-
-
-def _with_fresh_system(
-    session: Session, gauge: Gauge, messages: Sequence[Message]
-) -> tuple[Gauge, Sequence[Message]]:
-    """The cache is lost anyway, so AGENTS.md is read again, unless it can no longer be used."""
-    conversation = session.conversation
-    try:
-        system = system_message(session, conversation.state.compacted(conversation.log.number + 1))
-        grown = gauge.with_more_fixed(gauge.size([system]) - gauge.size(messages[:1]))
-        require_room(grown)
-    except (Failure, OSError) as error:
-        session.emit(Notice(f"The system prompt stays as it was: {explain(error)}", "warning"))
-        return gauge, messages
-    return grown, [messages[0] if system.content == messages[0].content else system, *messages[1:]]
-
-
-def _rebuild(
-    session: Session,
-    order: CompactionOrder,
-    gauge: Gauge,
-    messages: Sequence[Message],
-    uncovered: int,
-) -> "Rebuilt":
-    conversation, whole = session.conversation, kept_whole(gauge, messages, uncovered)
-    state = conversation.state
-    plan = Plan(
-        budget=gauge.for_messages(goal(order, gauge, messages, uncovered)),
-        limit=gauge.for_messages(gauge.usable),
-        extra_for_rules=int(gauge.handover_room / gauge.scale),
-        usual_room=usual_room(gauge),
-        for_task=ceil(task_room(gauge, messages, gauge.size(whole)) / gauge.scale),
-        id=f"{conversation.log.number + 1}.{_RECORD_LINE}",
-        pins=state.pins,
-        todos=state.todos,
-        dropped=state.dropped_rules,
-        notes=order.notes,
-        uncovered=_history_in(messages[len(messages) - uncovered :]),
-        whole=_history_in(whole),
-        evidence=order.strategy != "resume",
-        focus=order.focus,
-        cwd=str(session.cwd.resolve()),
-        disk=ProjectDisk(session.is_in_project, session.keys),
-    )
-    return rebuild(messages, plan, gauge.count)
-
-
-def _history_in(messages: Sequence[Message]) -> int:
-    """The record's plan counts no hints and pins."""
-    return sum(message.kind not in ("hint", "pin") for message in messages)
 
 
 def _prefix(order: CompactionOrder) -> str:

@@ -21,7 +21,7 @@ from gptcompact.transcripts.arguments import leaves
 from gptcompact.transcripts.edits import Edit
 from gptcompact.transcripts.infer import Action, action_of
 
-# SortedContext that another program put in the user's role, such as the working directory, has tags
+# Text that another program put in the user's role, such as the working directory, has tags
 # around it that mark it off already. While it is brief, it is kept whole.
 _TAGGED = re.compile(r"(?:#[^\n]*\s+)?<[\w-]+>.*</[\w-]+>", re.DOTALL)
 _BRIEF_CHARS = 1_500
