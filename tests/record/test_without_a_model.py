@@ -10,6 +10,7 @@ from gptcompact.record import rebuild
 from gptcompact.record.plan import Plan
 from gptcompact.tokens import estimate
 from tests.support.histories import compact
+from tests.support.product import prose
 
 LANGUAGES = {
     "English": (
@@ -203,3 +204,25 @@ def test_what_was_approved_stays_whole_or_is_named(yes):
     draft = "Dear council,\n" + "We object to the road.\n" * 400
     text = ordinary([*turn("Write to them.", draft), *turn(yes)])
     assert "- Assistant (approved) [1.4]: Dear council," in text
+
+
+def long_notes(ending):
+    return [m for n in range(5) for m in turn(f"Note {n}: {prose(n, 60)}. {ending}")]
+
+
+def test_a_sentence_that_comes_again_does_not_cost_the_rule_beside_it():
+    rule, habit = "Never call me Bob.", "Answer with the one word OK."
+    context = compact([*turn(f"{rule} {habit}"), *long_notes(habit)], 150)
+    assert rule in context[0].content
+
+
+@pytest.mark.parametrize("budget", range(110, 300, 20))
+def test_what_corrects_a_repeated_rule_corrects_its_first_copy_too(budget):
+    rule, correction = (
+        "Always deploy through Jenkins.",
+        "Actually, Jenkins is gone, so deploy by hand.",
+    )
+    middle = [m for n in range(10) for m in turn(f"What is {n} squared?")]
+    history = [*turn(rule), *long_notes(rule), *middle, *turn(correction), *middle]
+    text = "\n".join(message.content for message in compact(history, budget))
+    assert rule not in text or correction in text.split(rule)[-1]

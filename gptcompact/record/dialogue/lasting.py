@@ -29,6 +29,7 @@ class _Statement:
     """A sentence of the user's that is no question."""
 
     piece: Piece
+    text: str
     topic: set[str]
     commands: bool  # It has a word such as "never" or "use".
     corrects: bool  # It has one such as "actually".
@@ -37,15 +38,18 @@ class _Statement:
 def weigh(prompts: Sequence[Speech], focus: Focus) -> None:
     """Set the worth and the sequels of each piece."""
     later: Counter[str] = Counter()  # Newest first, so the last of like sentences is the novel one.
-    heard: set[str] = set()
+    heard: dict[str, Piece] = {}
     statements: list[_Statement] = []
     for age, speech in enumerate(reversed(prompts)):
         seniority = 1 + tuning.SENIORITY * age / len(prompts)
         for piece in reversed(_shortlist(speech.pieces)):
-            if piece.text.strip() not in heard:  # Or it was said again in the same words.
+            if again := heard.get(piece.text.strip()):
+                piece.sequels = again.sequels  # What changes the later copy changes this one.
+            else:
                 statements += _weigh(piece, later)
                 piece.worth *= seniority * focus.boost(piece.text)
-        heard.update(piece.text.strip() for piece in speech.pieces)
+        for piece in speech.pieces:
+            heard.setdefault(piece.text.strip(), piece)
         for rank, piece in enumerate(ranked(speech.pieces)):
             piece.worth /= 1 + (rank / tuning.BEST_OF_PASTE) ** 2
     statements.reverse()
@@ -68,7 +72,8 @@ def _weigh(piece: Piece, later: Counter[str]) -> list[_Statement]:
         if not wording.is_question:
             later.update(wording.phrases)
             commands, corrects = _as_rule(wording) > tuning.AS_NORM, wording.has(cues.CORRECTION)
-            statements.append(_Statement(piece, wording.topic(), commands, corrects))
+            text = wording.text.strip()
+            statements.append(_Statement(piece, text, wording.topic(), commands, corrects))
     return statements
 
 
@@ -100,17 +105,24 @@ def _tie_by_subject(statements: list[_Statement]) -> None:
     rare = max(_RARE, len(statements) * _RARE_SHARE)
     last_said: dict[str, Piece] = {}
     sizes: dict[Piece, int] = {}
+    stated = {(statement.piece, statement.text) for statement in statements}
+    repeats: list[tuple[Piece, Piece]] = []
     for statement in statements:
         new, subject = statement.piece, [term for term in statement.topic if spread[term] <= rare]
         least = _SAME_SUBJECT_IF_CORRECTING if statement.corrects else _SAME_SUBJECT
         shared = Counter(last_said[term] for term in subject if term in last_said)
         olds = [old for old, n in shared.items() if n >= least * sizes[old] and old is not new]
         for old in olds:
-            if old.speech is not new.speech or statement.corrects:
+            if (old, statement.text) in stated:
+                repeats.append((old, new))
+            elif old.speech is not new.speech or statement.corrects:
                 old.sequels.append(new)
         if olds or new.worth >= tuning.LASTS:
             last_said.update(dict.fromkeys(subject, new))
             sizes[new] = len(subject)
+    # A sentence that only comes again changes nothing, but what changes it then changes both.
+    for old, new in reversed(repeats):
+        old.sequels += [sequel for sequel in new.sequels if sequel not in old.sequels]
 
 
 def _tie_by_place(statements: list[_Statement], prompts: Sequence[Speech]) -> None:
