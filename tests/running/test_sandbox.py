@@ -18,7 +18,8 @@ from tests.support.product import chat
 from tests.support.projects import HIDDEN, contents, git, make_project
 from tests.support.server import call
 
-PYTHON = shlex.quote(sys.executable)
+# The sandbox hides /tmp, where a clone and its environment may be.
+PYTHON = shlex.quote(os.path.realpath(sys.executable))
 real = pytest.mark.skipif(
     not (os.environ.get("CI") or shutil.which("bwrap") or sys.platform == "darwin"),
     reason="bubblewrap is not installed",
