@@ -226,3 +226,14 @@ def test_what_corrects_a_repeated_rule_corrects_its_first_copy_too(budget):
     history = [*turn(rule), *long_notes(rule), *middle, *turn(correction), *middle]
     text = "\n".join(message.content for message in compact(history, budget))
     assert rule not in text or correction in text.split(rule)[-1]
+
+
+@pytest.mark.parametrize("budget", [110, 150, 200])
+@pytest.mark.parametrize("reply", ["OK", prose(3, 60)])
+def test_a_weak_models_notes_never_cost_a_tiny_record_its_rule(budget, reply):
+    rule, habit = "Never call me Bob.", "Answer with the one word OK."
+    context = turn(f"{rule} {habit}")
+    for n in range(10):
+        context += turn(f"Note {n}: {prose(n, 60)}. {habit}")
+        context = compact(context, budget, reply=reply)
+    assert rule in context[0].content

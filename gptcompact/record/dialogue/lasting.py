@@ -6,7 +6,7 @@ have changed it, and stays only as long as they do.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from math import sqrt
 
@@ -16,6 +16,7 @@ from gptcompact.record.dialogue.sentences import sentences
 from gptcompact.record.dialogue.speech import Piece, Speech, ranked
 from gptcompact.record.dialogue.wording import Wording
 from gptcompact.record.focus import Focus
+from gptcompact.record.format import CUT
 
 _ENDS = 200  # Pieces. Deeper inside a paste, only one with a cue has a chance.
 _RARE, _RARE_SHARE = 8, 0.04  # A word in more statements than this tells no subject.
@@ -24,7 +25,7 @@ _REPEATS = 3  # Wording that comes again this often has lost about a third of it
 _JUST_ABOVE = 1.001
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Statement:
     """A sentence of the user's that is no question."""
 
@@ -33,6 +34,7 @@ class _Statement:
     topic: set[str]
     commands: bool  # It has a word such as "never" or "use".
     corrects: bool  # It has one such as "actually".
+    sequels: set[Piece] = field(default_factory=set)
 
 
 def weigh(prompts: Sequence[Speech], focus: Focus) -> None:
@@ -66,7 +68,8 @@ def _shortlist(pieces: list[Piece]) -> list[Piece]:
 def _weigh(piece: Piece, later: Counter[str]) -> list[_Statement]:
     """A piece is worth what its best sentence is."""
     statements = []
-    for wording in map(Wording, reversed(sentences(piece.text))):
+    texts = [text for part in piece.text.split(CUT) for text in sentences(part.strip())]
+    for wording in map(Wording, reversed(texts)):
         worth = _worth(wording) * _novelty(wording, later)
         piece.worth = max(piece.worth, worth * (tuning.AS_QUESTION if wording.is_question else 1))
         if not wording.is_question:
@@ -103,26 +106,27 @@ def _novelty(wording: Wording, later: Counter[str]) -> float:
 def _tie_by_subject(statements: list[_Statement]) -> None:
     spread = Counter(term for statement in statements for term in statement.topic)
     rare = max(_RARE, len(statements) * _RARE_SHARE)
-    last_said: dict[str, Piece] = {}
-    sizes: dict[Piece, int] = {}
-    stated = {(statement.piece, statement.text) for statement in statements}
-    repeats: list[tuple[Piece, Piece]] = []
-    for statement in statements:
-        new, subject = statement.piece, [term for term in statement.topic if spread[term] <= rare]
-        least = _SAME_SUBJECT_IF_CORRECTING if statement.corrects else _SAME_SUBJECT
+    last_said: dict[str, _Statement] = {}
+    sizes: dict[_Statement, int] = {}
+    repeats: list[tuple[_Statement, _Statement]] = []
+    for new in statements:
+        subject = [term for term in new.topic if spread[term] <= rare]
+        least = _SAME_SUBJECT_IF_CORRECTING if new.corrects else _SAME_SUBJECT
         shared = Counter(last_said[term] for term in subject if term in last_said)
-        olds = [old for old, n in shared.items() if n >= least * sizes[old] and old is not new]
+        olds = [old for old, n in shared.items() if n >= least * sizes[old]]
         for old in olds:
-            if (old, statement.text) in stated:
+            # A sentence that only comes again changes nothing, nor does one that is kept with it.
+            if old.text == new.text or old.piece is new.piece:
                 repeats.append((old, new))
-            elif old.speech is not new.speech or statement.corrects:
-                old.sequels.append(new)
-        if olds or new.worth >= tuning.LASTS:
+            elif old.piece.speech is not new.piece.speech or new.corrects:
+                old.sequels.add(new.piece)
+        if olds or new.piece.worth >= tuning.LASTS:
             last_said.update(dict.fromkeys(subject, new))
             sizes[new] = len(subject)
-    # A sentence that only comes again changes nothing, but what changes it then changes both.
-    for old, new in reversed(repeats):
-        old.sequels += [sequel for sequel in new.sequels if sequel not in old.sequels]
+    for old, new in reversed(repeats):  # What changes the later one changes both.
+        old.sequels.update(new.sequels)
+    for statement in statements:
+        statement.piece.sequels += statement.sequels - {statement.piece}
 
 
 def _tie_by_place(statements: list[_Statement], prompts: Sequence[Speech]) -> None:
