@@ -131,10 +131,15 @@ def test_the_reason_for_a_refusal_reaches_the_model(server):
     assert server.requests[-1].messages[-1]["content"].endswith("call it Unreleased")
 
 
+def redirected(server):
+    """A run in a terminal, with its stdout going to a file."""
+    command = ["sh", "-c", '"$@" >answer', "sh", *COMMAND, *chat_arguments(server, "go")]
+    return Term(command, columns=120)
+
+
 def test_a_redirected_run_asks_on_the_terminal_and_shows_output_there(server, home):
     server.queue(call("shell", command="mkdir -v one"), call("shell", command="touch a"))
-    command = ["sh", "-c", '"$@" >answer', "sh", *COMMAND, *chat_arguments(server, "go")]
-    with Term(command, columns=120) as terminal:
+    with redirected(server) as terminal:
         terminal.see("[p]roject")
         terminal.send("p\r")
         terminal.see("created directory")
@@ -147,8 +152,7 @@ def test_a_redirected_run_asks_on_the_terminal_and_shows_output_there(server, ho
 
 def test_a_question_on_the_terminal_hides_nothing_in_padding(server):
     server.queue(call("shell", command="touch first" + "\n" * 200 + "touch\u2800last"))
-    command = ["sh", "-c", '"$@" >answer', "sh", *COMMAND, *chat_arguments(server, "go")]
-    with Term(command, columns=120) as terminal:
+    with redirected(server) as terminal:
         terminal.see("199 empty lines")
         terminal.see("touch\\u2800last")
         terminal.see("[y]es")
